@@ -1,0 +1,227 @@
+//! Judging and running the calls of one reply, while it still streams.
+//!
+//! Calls are taken strictly in order. Reads run side by side; anything else runs alone. A call
+//! starts before the reply is complete only if it could do no lasting harm should the reply fail.
+
+use std::borrow::Cow;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::stream::{FuturesOrdered, StreamExt};
+use tokio::sync::{mpsc, watch};
+
+use crate::reply::Ending;
+use crate::{
+    Answer, AnyTool, Call, Entry, Event, Label, Layer, Link, Question, Stop, Terms, ToolCall,
+    ToolContext, ToolResult, ToolStatus, ToolUse, Verdict, text,
+};
+
+const MAX_PARALLEL_READS: usize = 8;
+const MAX_RESULT_BYTES: usize = 256 * 1024;
+/// How long a cancelled tool has to return what it has before it is dropped.
+const CANCEL_GRACE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Scheduler<'a> {
+    pub(crate) tools: &'a [AnyTool],
+    pub(crate) layers: &'a [Arc<dyn Layer>],
+    pub(crate) link: &'a Link,
+    /// How the reply ended, once it has.
+    pub(crate) ending: watch::Receiver<Option<Ending>>,
+    /// Puts on record that a call is about to change something.
+    pub(crate) journal: &'a (dyn Fn(&Entry) + Sync),
+}
+
+/// A call that the layers have seen and not denied.
+struct Judged<'a> {
+    tool: &'a AnyTool,
+    context: ToolContext,
+    questions: Vec<(&'a dyn Layer, Question)>,
+}
+
+impl Judged<'_> {
+    fn may_start_early(&self) -> bool {
+        let ToolContext { call, terms, .. } = &self.context;
+        self.questions.is_empty() && (call.plan.only_reads() || terms.sandboxed || terms.undoable)
+    }
+
+    fn may_run_beside_others(&self) -> bool {
+        self.questions.is_empty() && self.context.call.plan.only_reads()
+    }
+}
+
+impl<'a> Scheduler<'a> {
+    /// Answers `calls` in order. If the reply breaks off, only those that had started are answered.
+    pub(crate) async fn run(&self, mut calls: mpsc::UnboundedReceiver<ToolCall>) -> Vec<ToolUse> {
+        let mut in_flight = InFlight { running: FuturesOrdered::new(), results: Vec::new() };
+        while let Some(call) = in_flight.alongside(calls.recv()).await {
+            let (label, judged) = in_flight.alongside(self.judge(&call)).await;
+            if !judged.as_ref().is_ok_and(Judged::may_start_early) {
+                in_flight.alongside(self.ending.clone().wait_for(Option::is_some).map(drop)).await;
+            }
+            let shares = judged.as_ref().is_ok_and(Judged::may_run_beside_others);
+            in_flight.until_at_most(if shares { MAX_PARALLEL_READS - 1 } else { 0 }).await;
+            if self.ending.borrow().as_ref().is_some_and(|ending| !ending.is_whole()) {
+                break;
+            }
+            in_flight.running.push_back(self.answer(call, label, judged));
+            if !shares {
+                in_flight.until_at_most(0).await;
+            }
+        }
+        in_flight.until_at_most(0).await;
+        in_flight.results
+    }
+
+    async fn judge(&self, call: &ToolCall) -> (Label, Result<Judged<'a>, ToolResult>) {
+        let (tool, call) = match self.plan(call) {
+            Ok(planned) => planned,
+            Err(reason) => return (Label::new(&call.name, ""), Err(ToolResult::failed(reason))),
+        };
+        let label = call.plan.label.clone();
+        let mut terms = Terms::default();
+        let mut questions = Vec::new();
+        for layer in self.layers {
+            if let Some(result) = self.interruption() {
+                return (label, Err(result));
+            }
+            match self.link.unless_cancelled(layer.judge(&call, &mut terms)).await {
+                // A cancel is noticed again before the call can start.
+                Some(Verdict::Allow) | None => {}
+                Some(Verdict::Ask { title, reason, grant }) => {
+                    let question = Question { title, reason, grant, ..Question::default() };
+                    questions.push((layer.as_ref(), question));
+                }
+                Some(Verdict::Deny(reason)) => {
+                    return (label, Err(ToolResult::new(ToolStatus::Denied, reason)));
+                }
+            }
+        }
+        let context = ToolContext { call, terms, link: self.link.clone() };
+        (label, Ok(Judged { tool, context, questions }))
+    }
+
+    fn plan(&self, call: &ToolCall) -> Result<(&'a AnyTool, Call), String> {
+        let ToolCall { id, name, input, .. } = call.clone();
+        let Some(tool) = self.tools.iter().find(|tool| tool.name() == name) else {
+            let names: Vec<&str> = self.tools.iter().map(AnyTool::name).collect();
+            return Err(format!("There is no tool `{name}`. The tools are: {}.", names.join(", ")));
+        };
+        if !input.is_object() {
+            return Err("The arguments are not a valid JSON object. Send the call again.".into());
+        }
+        let plan = tool.0.plan(&input).map_err(|error| error.to_string())?;
+        Ok((tool, Call { id, name, input, plan }))
+    }
+
+    async fn answer(
+        &self,
+        call: ToolCall,
+        label: Label,
+        judged: Result<Judged<'a>, ToolResult>,
+    ) -> ToolUse {
+        let attempt = async { self.execute(&call, self.approve(judged?).await?).await };
+        let mut result = attempt.await.unwrap_or_else(|not_run| not_run);
+        let hit_limit = matches!(*self.ending.borrow(), Some(Ending::Stopped(Stop::OutputLimit)));
+        if hit_limit && !call.input.is_object() {
+            result.text = "Your reply hit the output limit inside this call, so nothing was done. \
+                Send it in smaller pieces, such as a short file that you then extend with edits."
+                .into();
+        }
+        if let Cow::Owned(clipped) = text::clip_middle(&result.text, MAX_RESULT_BYTES) {
+            result.text = clipped;
+        }
+        let used = ToolUse { call, label, result };
+        self.link.emit(Event::CallFinished(Box::new(used.clone())));
+        used
+    }
+
+    async fn approve(&self, mut judged: Judged<'a>) -> Result<Judged<'a>, ToolResult> {
+        let call = &judged.context.call;
+        for (layer, question) in judged.questions.drain(..) {
+            self.interruption().map_or(Ok(()), Err)?;
+            let preview = judged.tool.0.preview(&call.input).await;
+            let preview = preview.map_err(|error| ToolResult::failed(error.to_string()))?;
+            let offers_grant = question.grant.is_some();
+            match self.link.ask(Question { call: Some(call.clone()), preview, ..question }).await {
+                Answer::Always if offers_grant => layer.grant(call).await,
+                Answer::Yes | Answer::Always => {}
+                Answer::No => {
+                    let denial = "The user declined this call. Do not try to get around that.";
+                    let denied = ToolResult::new(ToolStatus::Denied, denial);
+                    return Err(self.interruption().unwrap_or(denied));
+                }
+            }
+        }
+        Ok(judged)
+    }
+
+    async fn execute(&self, call: &ToolCall, judged: Judged<'a>) -> Result<ToolResult, ToolResult> {
+        let Judged { tool, context, .. } = judged;
+        self.interruption().map_or(Ok(()), Err)?;
+        for layer in self.layers {
+            let ready = self.link.unless_cancelled(layer.before_call(&context.call, self.link));
+            ready.await.ok_or_else(cancelled_before_start)?;
+        }
+        if !context.call.plan.only_reads() {
+            let label = context.call.plan.label.clone();
+            (self.journal)(&Entry::Started { call: call.clone(), label });
+        }
+        self.link.emit(Event::CallStarted(context.call.clone()));
+        let given_up = self.link.cancelled().then(|()| tokio::time::sleep(CANCEL_GRACE));
+        let mut result = tokio::select! {
+            biased;
+            ran = AssertUnwindSafe(tool.0.run(&context)).catch_unwind() => match ran {
+                Ok(ran) => ran.unwrap_or_else(|error| ToolResult::failed(error.to_string())),
+                Err(_) => ToolResult::failed("The tool crashed; its work may be half done."),
+            },
+            () = given_up => {
+                ToolResult::new(ToolStatus::Cancelled, "Cancelled; its work may be half done.")
+            }
+        };
+        for layer in self.layers {
+            layer.after_call(&context.call, &context.terms, &mut result).await;
+        }
+        Ok(result)
+    }
+
+    /// The result for a call that must not start because the user has stepped in.
+    fn interruption(&self) -> Option<ToolResult> {
+        if self.link.is_cancelled() {
+            return Some(cancelled_before_start());
+        }
+        let skipped = "Skipped, because the user sent a new message before it started.";
+        self.link.is_steered().then(|| ToolResult::new(ToolStatus::Skipped, skipped))
+    }
+}
+
+fn cancelled_before_start() -> ToolResult {
+    ToolResult::new(ToolStatus::Cancelled, "Cancelled before it started.")
+}
+
+/// The calls in flight, and the results so far in call order.
+struct InFlight<F: Future<Output = ToolUse>> {
+    running: FuturesOrdered<F>,
+    results: Vec<ToolUse>,
+}
+
+impl<F: Future<Output = ToolUse>> InFlight<F> {
+    /// Waits for `work` while the calls in flight make progress.
+    async fn alongside<T>(&mut self, work: impl Future<Output = T>) -> T {
+        tokio::pin!(work);
+        loop {
+            tokio::select! {
+                biased;
+                Some(result) = self.running.next() => self.results.push(result),
+                output = &mut work => return output,
+            }
+        }
+    }
+
+    async fn until_at_most(&mut self, count: usize) {
+        while self.running.len() > count {
+            self.results.extend(self.running.next().await);
+        }
+    }
+}

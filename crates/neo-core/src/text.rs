@@ -1,0 +1,49 @@
+//! Bounding and disarming text that came from a model, a tool or a file.
+
+use std::borrow::Cow;
+
+/// Keeps both ends of `text`, at most `max_bytes` together, around a line that says what was cut.
+pub fn clip_middle(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    let head = &text[..text.floor_char_boundary(max_bytes / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - max_bytes / 2)..];
+    let cut = text.len() - head.len() - tail.len();
+    format!("{head}\n[{cut} of {} bytes cut here]\n{tail}", text.len()).into()
+}
+
+/// `text` with its whitespace collapsed, in at most `max_chars` characters, a closing `…` included.
+pub fn one_line(text: &str, max_chars: usize) -> String {
+    let spaced = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
+    let mut chars: Vec<char> = spaced.skip(1).take(max_chars.saturating_add(1)).collect();
+    if chars.len() > max_chars {
+        chars.truncate(max_chars.saturating_sub(1));
+        chars.push('…');
+    }
+    chars.into_iter().collect()
+}
+
+/// `text` made safe for a terminal: whatever could move the cursor, start an escape sequence or
+/// reorder a line is shown as a visible symbol. Newlines and tabs stay.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(|character| visible_form(character).is_some()) {
+        return text.into();
+    }
+    text.replace("\r\n", "\n").chars().map(|c| visible_form(c).unwrap_or(c)).collect()
+}
+
+fn visible_form(character: char) -> Option<char> {
+    const CONTROL_PICTURES: u32 = 0x2400;
+    match character {
+        '\n' | '\t' => None,
+        '\0'..='\x1f' => char::from_u32(CONTROL_PICTURES + u32::from(character)),
+        '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some('\u{fffd}'),
+        _ => None,
+    }
+}
+
+/// A count with its noun, such as `1 file` or `3 files`.
+pub fn count(number: usize, singular: &str, plural: &str) -> String {
+    format!("{number} {}", if number == 1 { singular } else { plural })
+}

@@ -1,0 +1,14 @@
+//! Test doubles for Neo.
+
+// A test double reports a broken expectation by panicking.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod project;
+mod script;
+mod scripted;
+#[cfg(feature = "terminal")]
+pub mod terminal;
+
+pub use project::Project;
+pub use script::{Action, call, say, think};
+pub use scripted::{ScriptedProvider, SeenRequest};

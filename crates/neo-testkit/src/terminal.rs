@@ -1,0 +1,1 @@
+//! Driving a program through a pseudo-terminal.

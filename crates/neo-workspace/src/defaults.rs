@@ -1,0 +1,70 @@
+//! The one lookup for every file that a user can override.
+
+use std::path::PathBuf;
+
+use include_dir::{Dir, include_dir};
+
+use crate::{ReadError, read_text, read_text_within};
+
+static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/defaults");
+
+/// Finds files such as `prompts/system.md`: the project's own, else the user's, else the built-in
+/// one. The default value knows only the built-in files.
+#[derive(Debug, Clone, Default)]
+pub struct Defaults {
+    /// The user's folder, usually `~/.neo`.
+    pub neo_home: Option<PathBuf>,
+    /// The project's root, which may hold a `.neo` folder.
+    pub project_root: Option<PathBuf>,
+}
+
+/// A file found by [`Defaults`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Definition {
+    /// Its text.
+    pub text: String,
+    /// Where it came from.
+    pub source: Source,
+}
+
+/// Where a [`Definition`] came from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Source {
+    /// It is compiled in.
+    BuiltIn,
+    /// The user's file.
+    User(PathBuf),
+    /// The project's file.
+    Project(PathBuf),
+}
+
+impl Defaults {
+    /// The built-in file at `path`, whatever overrides it.
+    pub fn built_in(path: &str) -> Option<&'static str> {
+        BUILT_IN.get_file(path)?.contents_utf8()
+    }
+
+    /// The file that is in force for `path`. A blank file overrides nothing.
+    pub fn find(&self, path: &str) -> Result<Option<Definition>, ReadError> {
+        let written = |text: &String| !text.trim().is_empty();
+        if let Some(root) = &self.project_root {
+            let file = root.join(".neo").join(path);
+            if let Some(text) = read_text_within(&file, root)?.filter(written) {
+                return Ok(Some(Definition { text, source: Source::Project(file) }));
+            }
+        }
+        if let Some(home) = &self.neo_home {
+            let file = home.join(path);
+            if let Some(text) = read_text(&file)?.filter(written) {
+                return Ok(Some(Definition { text, source: Source::User(file) }));
+            }
+        }
+        let text = Self::built_in(path);
+        Ok(text.map(|text| Definition { text: text.into(), source: Source::BuiltIn }))
+    }
+
+    /// The trimmed text in force for a file that has a built-in version.
+    pub fn text(&self, path: &str) -> Result<String, ReadError> {
+        Ok(self.find(path)?.map(|found| found.text.trim().to_owned()).unwrap_or_default())
+    }
+}
