@@ -3,9 +3,13 @@
 pub mod atomic;
 mod defaults;
 pub mod git;
+mod resolve;
 mod root;
 mod text;
+mod workspace;
 
 pub use defaults::{Defaults, Definition, Source};
+pub use resolve::resolve;
 pub use root::find_root;
 pub use text::{ReadError, read_text, read_text_within};
+pub use workspace::{PathError, Workspace};
