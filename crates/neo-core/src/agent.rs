@@ -21,6 +21,8 @@ pub struct Agent {
     pub(crate) layers: Vec<Arc<dyn Layer>>,
     pub(crate) commands: Vec<Arc<dyn SlashCommand>>,
     pub(crate) compaction: Option<Compaction>,
+    /// Requests in a row that were over the threshold, each in spite of a compaction.
+    pub(crate) futile_compactions: u32,
     pub(crate) max_requests: u64,
     store: Option<Arc<dyn Store>>,
     /// Keeps a full disk from raising one warning for every entry.
@@ -43,6 +45,7 @@ impl Agent {
             layers: Vec::new(),
             commands: Vec::new(),
             compaction: None,
+            futile_compactions: 0,
             max_requests: DEFAULT_MAX_REQUESTS,
             store: None,
             store_is_failing: AtomicBool::new(false),

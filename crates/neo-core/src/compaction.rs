@@ -14,6 +14,7 @@ use crate::{
 
 const THRESHOLD_PERCENT: u64 = 70;
 const MAX_KEPT_MESSAGES: usize = 20;
+const MAX_FUTILE_COMPACTIONS: u32 = 3;
 const MAX_USER_TOKENS: u64 = 20_000;
 const MAX_SUMMARY_TOKENS: u64 = 8_000;
 /// How much of each call's arguments and output the summariser sees.
@@ -75,17 +76,43 @@ impl Agent {
 
     pub(crate) async fn compact_if_due(&mut self) -> Result<(), CompactionError> {
         if self.compact_at().is_none_or(|limit| self.conversation.context_tokens() < limit) {
+            self.futile_compactions = 0;
             return Ok(());
         }
-        match self.compact(None).await {
-            // One large prompt may still fit; the provider will say.
-            Err(CompactionError::NothingToCompact) => Ok(()),
+        // Estimates can be far off, so judge the last compaction by what the provider then counted.
+        let counted = self.conversation.messages().iter().rev().find_map(|message| match message {
+            Message::Step(step) => step.context_tokens,
+            _ => None,
+        });
+        self.futile_compactions =
+            if counted < self.compact_at() { 0 } else { self.futile_compactions + 1 };
+        if let Some((needed, window)) = counted.zip(self.context_window())
+            && self.futile_compactions > MAX_FUTILE_COMPACTIONS
+        {
+            self.futile_compactions = 0;
+            return Err(CompactionError::TooLittleFreed { needed, window });
+        }
+        let window = self.context_window().unwrap_or(u64::MAX);
+        match self.compact_below(threshold(window), None).await {
+            // One large prompt may still fit. If it does not, the provider will say so.
+            Err(CompactionError::NothingToCompact | CompactionError::TooLittleFreed { .. }) => {
+                Ok(())
+            }
             compacted => compacted,
         }
     }
 
     /// Summarises the older part of the history now, with special care for `focus`.
     pub async fn compact(&mut self, focus: Option<&str>) -> Result<(), CompactionError> {
+        self.compact_below(self.context_window().unwrap_or(u64::MAX), focus).await
+    }
+
+    /// Compacts, unless what must stay is `limit` tokens or more by itself.
+    async fn compact_below(
+        &mut self,
+        limit: u64,
+        focus: Option<&str>,
+    ) -> Result<(), CompactionError> {
         let window = self.context_window().unwrap_or(u64::MAX);
         let settings = self.compaction.clone().ok_or(CompactionError::Disabled)?;
         let before = self.conversation.context_tokens();
@@ -97,7 +124,7 @@ impl Agent {
         let epoch = self.next_epoch();
         let staying: u64 = summary.iter().chain(kept).map(Message::tokens).sum();
         let needed = epoch.system_tokens() + epoch.tool_tokens() + staying;
-        if needed >= threshold(window) {
+        if needed >= limit {
             return Err(CompactionError::TooLittleFreed { needed, window });
         }
 

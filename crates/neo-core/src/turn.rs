@@ -10,6 +10,9 @@ use crate::{
     ProviderError, ProviderErrorKind, Repair, Request, Spend, Step, Stop, ToolCall, TurnEnd,
 };
 
+/// Each one keeps at most a quarter of the history, for a window that may be far smaller than thought.
+const MAX_OVERFLOW_COMPACTIONS: usize = 3;
+
 impl From<Halt> for Outcome {
     fn from(Halt(reason): Halt) -> Self {
         Self::Halted(reason)
@@ -173,20 +176,22 @@ impl Agent {
         (step, ending)
     }
 
-    /// Changes the history so that a refused request can pass. Each way is tried once.
+    /// Changes the history so that a refused request can pass, unless that has been `tried` enough.
     async fn recover(
         &mut self,
         error: ProviderError,
         tried: &mut Vec<ProviderErrorKind>,
     ) -> Result<(), Outcome> {
-        let is_new = !tried.contains(&error.kind);
+        let tries = tried.iter().filter(|kind| **kind == error.kind).count();
         tried.push(error.kind);
         match error.kind {
-            ProviderErrorKind::Overflow if is_new => match self.compact(None).await {
-                Err(CompactionError::Disabled | CompactionError::NothingToCompact) => {}
-                compacted => return Ok(compacted?),
-            },
-            ProviderErrorKind::History(repair) if is_new => {
+            ProviderErrorKind::Overflow if tries < MAX_OVERFLOW_COMPACTIONS => {
+                match self.compact(None).await {
+                    Err(CompactionError::Disabled | CompactionError::NothingToCompact) => {}
+                    compacted => return Ok(compacted?),
+                }
+            }
+            ProviderErrorKind::History(repair) if tries == 0 => {
                 let removed = match repair {
                     Repair::Reasoning => "the model's earlier reasoning",
                     Repair::Images => "the images",
