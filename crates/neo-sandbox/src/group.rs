@@ -1,0 +1,114 @@
+//! Waiting for a process, and ending it with all that it started.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{io, thread};
+
+use neo_core::{Exit, ProcessGroup, async_trait};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{
+    Pid, Signal, WaitOptions, kill_process_group, test_kill_process, test_kill_process_group,
+    waitpid,
+};
+use tokio::signal::unix;
+use tokio::time::{sleep, timeout};
+
+use crate::os::Tether;
+
+const GRACE: Duration = Duration::from_millis(500);
+
+pub(crate) struct Group {
+    leader: Pid,
+    exit: OnceLock<Exit>,
+    /// Set once the group was seen to be empty. Its number may be another's from then on.
+    gone: OnceLock<()>,
+    exits: unix::Signal,
+    tether: Option<Tether>,
+}
+
+impl Group {
+    pub fn new(leader: Pid, exits: unix::Signal) -> Self {
+        let tether = Tether::to(leader);
+        Self { leader, exit: OnceLock::new(), gone: OnceLock::new(), exits, tether }
+    }
+
+    fn reap(&self) -> io::Result<Option<Exit>> {
+        if self.exit.get().is_none()
+            && let Some((_, status)) = waitpid(Some(self.leader), WaitOptions::NOHANG)?
+            && let Some(exit) = (status.exit_status().map(Exit::Code))
+                .or(status.terminating_signal().map(Exit::Signal))
+        {
+            self.exit.get_or_init(|| exit);
+        }
+        Ok(self.exit.get().copied())
+    }
+
+    /// Whether members outlive the reaped leader. Its number is not given out again while they do,
+    /// so a process that has it proves that they are gone.
+    fn has_survivors(&self) -> bool {
+        test_kill_process_group(self.leader).is_ok()
+            && test_kill_process(self.leader) == Err(Errno::SRCH)
+            && !self.tether.as_ref().is_some_and(Tether::is_slack)
+    }
+
+    fn signal(&self, signal: Signal) {
+        if self.is_running() {
+            // The only failure is that there is nobody left whom we may signal.
+            let _ = kill_process_group(self.leader, signal);
+        }
+    }
+
+    async fn emptied(&mut self) {
+        let _ = self.wait().await;
+        // The rest are not our children, so nothing announces their end.
+        while self.is_running() {
+            sleep(Duration::from_millis(5)).await;
+        }
+    }
+}
+
+#[async_trait]
+impl ProcessGroup for Group {
+    fn id(&self) -> u32 {
+        self.leader.as_raw_pid().unsigned_abs()
+    }
+
+    async fn wait(&mut self) -> io::Result<Exit> {
+        loop {
+            if let Some(exit) = self.reap()? {
+                return Ok(exit);
+            }
+            self.exits.recv().await.ok_or(io::ErrorKind::Interrupted)?;
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        let running =
+            self.gone.get().is_none() && (matches!(self.reap(), Ok(None)) || self.has_survivors());
+        if !running {
+            self.gone.get_or_init(|| ());
+        }
+        running
+    }
+
+    async fn stop(&mut self) {
+        self.signal(Signal::TERM);
+        self.signal(Signal::CONT);
+        if timeout(GRACE, self.emptied()).await.is_err() {
+            self.signal(Signal::KILL);
+            let _ = timeout(GRACE, self.wait()).await;
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        if matches!(self.reap(), Ok(None)) {
+            // Dying can take long, on a stalled disk for one, so the wait happens elsewhere.
+            let leader = Some(self.leader);
+            let reap = move || retry_on_intr(|| waitpid(leader, WaitOptions::empty()));
+            let _ = thread::Builder::new().spawn(reap);
+        }
+    }
+}
