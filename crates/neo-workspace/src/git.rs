@@ -1,1 +1,145 @@
 //! Running git safely.
+//!
+//! A repository's own config can name programs that git runs even when it is only asked to look.
+//! Such a config may have come with a download, so Neo's git calls switch all of those off.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+/// Settings that hold whatever any config says.
+const FIXED: [(&str, &str); 7] = [
+    ("core.hooksPath", "/dev/null"),
+    ("core.fsmonitor", "false"),
+    ("log.showSignature", "false"),
+    ("merge.verifySignatures", "false"),
+    ("submodule.recurse", "false"),
+    ("maintenance.auto", "false"),
+    ("gc.auto", "0"),
+];
+
+/// Why a git call failed.
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    /// Git is missing, or so is the folder.
+    #[error("cannot start git: {0}")]
+    Start(#[from] io::Error),
+    /// Git ran, and said this.
+    #[error("git failed: {0}")]
+    Failed(String),
+}
+
+/// The `git` program and the environment that it gets. Cheap to clone.
+#[derive(Clone)]
+pub struct Git {
+    environment: Arc<[(OsString, OsString)]>,
+}
+
+impl Git {
+    /// Git with these variables and no others, less those that would point it at another
+    /// repository or program.
+    pub fn new(
+        environment: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        let is_harmless = |name: &str| {
+            let kept =
+                ["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"];
+            !name.starts_with("GIT_") || kept.iter().any(|prefix| name.starts_with(prefix))
+        };
+        let variables = environment.into_iter().map(|(name, value)| (name.into(), value.into()));
+        let harmless = variables.filter(|(name, _)| is_harmless(&name.to_string_lossy()));
+        Self { environment: harmless.collect() }
+    }
+
+    /// Git for the repository that holds `folder`. Blocks while it reads that repository's config,
+    /// so take a new one after anything else has had the chance to change it.
+    pub fn at(&self, folder: &Path) -> Result<Repository, GitError> {
+        let mut repository =
+            Repository { git: self.clone(), folder: folder.into(), overrides: Vec::new() };
+        let listing = repository.run("config", ["--list", "--show-scope", "--name-only", "-z"])?;
+        let fields: Vec<&[u8]> = listing.split(|byte| *byte == 0).collect();
+        for [scope, key] in fields.as_chunks().0 {
+            if matches!(*scope, b"local" | b"worktree") {
+                let unusable =
+                    |_| GitError::Failed("its config has a key that is not UTF-8".into());
+                let key = str::from_utf8(key).map_err(unusable)?;
+                repository.overrides.extend(disarmed(key).map(|value| (key.to_owned(), value)));
+            }
+        }
+        Ok(repository)
+    }
+}
+
+/// Runs git in one folder: offline, and without hooks or any program that the repository's own
+/// config names. Filters and signing that the user set up globally still apply.
+#[derive(Clone)]
+pub struct Repository {
+    git: Git,
+    folder: PathBuf,
+    overrides: Vec<(String, &'static str)>,
+}
+
+impl Repository {
+    /// Runs `git <subcommand> <args>` to its end, and returns what it printed.
+    pub fn run(
+        &self,
+        subcommand: &str,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Result<Vec<u8>, GitError> {
+        let output = self.command(subcommand).args(args).output()?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = if output.stderr.is_empty() { output.stdout } else { output.stderr };
+        Err(GitError::Failed(String::from_utf8_lossy(&said).trim().to_owned()))
+    }
+
+    /// The command `git <subcommand>`, for a caller that needs its input or its exit code.
+    pub fn command(&self, subcommand: &str) -> Command {
+        let mut command = Command::new("git");
+        command.current_dir(&self.folder).stdin(Stdio::null());
+        command.env_clear().envs(self.git.environment.iter().cloned()).envs([
+            ("GIT_ALLOW_PROTOCOL", ""),
+            ("GIT_EDITOR", "true"),
+            ("GIT_OPTIONAL_LOCKS", "0"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+        ]);
+        // Unlike `-c`, these variables can name a key that holds `=`.
+        let overrides = self.overrides.iter().map(|(key, value)| (key.as_str(), *value));
+        for (index, (key, value)) in FIXED.into_iter().chain(overrides).enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{index}"), key);
+            command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
+        }
+        command.env("GIT_CONFIG_COUNT", (FIXED.len() + self.overrides.len()).to_string());
+        command.args(["--no-pager", subcommand]);
+        // Looking inside a submodule would run git under that one's config.
+        command.args::<_, &&str>(match subcommand {
+            "diff" | "log" | "show" => {
+                &["--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"][..]
+            }
+            "status" => &["--ignore-submodules=dirty"],
+            _ => &[],
+        });
+        command
+    }
+}
+
+/// The harmless value for a key that names a program, or has git run one.
+fn disarmed(key: &str) -> Option<&'static str> {
+    let (section, _) = key.split_once('.')?;
+    let (_, name) = key.rsplit_once('.')?;
+    match (section, name) {
+        ("filter", "clean" | "smudge" | "process") | ("core", "alternaterefscommand") => Some(""),
+        ("diff", "textconv") => Some("cat"),
+        ("hook", "command") => Some("true"),
+        ("filter", "required")
+        | ("diff", "command" | "external")
+        | ("merge", "driver")
+        | ("trailer", "cmd" | "command")
+        | ("commit" | "tag", "gpgsign")
+        | ("gpg", "program" | "defaultkeycommand") => Some("false"),
+        _ => None,
+    }
+}

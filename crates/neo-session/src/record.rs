@@ -1,0 +1,119 @@
+//! The lines of a log. Users keep these files, so a change here must leave old ones readable.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use neo_core::Entry;
+use serde::{Deserialize, Serialize};
+
+use crate::snapshot::Version;
+use crate::{Error, Summary};
+
+/// The format that this release writes, and the newest that it reads.
+pub(crate) const FORMAT: u64 = 1;
+
+/// Numbers the nodes of one log, from 1.
+pub(crate) type NodeId = u64;
+
+/// One line of a log.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Record<'a> {
+    /// The first line, in every format.
+    NeoSession {
+        version: u64,
+    },
+    Node(Box<Node<'a>>),
+    Changes(Changes),
+    Move(Move),
+    Summary(Box<Summary>),
+}
+
+/// An entry, and its place in the tree of entries.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Node<'a> {
+    pub(crate) id: NodeId,
+    pub(crate) parent: Option<NodeId>,
+    pub(crate) at: Timestamp,
+    /// Set on the user's message that begins a turn, as opposed to one that steers it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) opens_turn: bool,
+    pub(crate) entry: Cow<'a, Entry>,
+}
+
+/// What a turn, or a rewind, did to a workspace.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Changes {
+    pub(crate) root: PathBuf,
+    pub(crate) files: Vec<Change>,
+    /// Ignored files and folders that are gone, of which there is no copy.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) lost: Vec<String>,
+    /// Why there may be changes that `files` lacks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gap: Option<String>,
+}
+
+/// What became of one path.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub(crate) path: String,
+    pub(crate) before: Option<Version>,
+    pub(crate) after: Option<Version>,
+    /// Lines added.
+    pub(crate) added: usize,
+    /// Lines removed.
+    pub(crate) removed: usize,
+}
+
+impl Change {
+    /// Folders come and go with their files, and are neither shown nor counted.
+    pub(crate) fn is_of_file(&self) -> bool {
+        self.before.iter().chain(&self.after).any(|version| !version.is_folder())
+    }
+}
+
+/// Where in the tree a conversation stands.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Position {
+    /// Its last node; `None` if it is empty.
+    pub(crate) leaf: Option<NodeId>,
+    /// The first node whose spend counts. Clearing moves this on, and rewinding does not.
+    pub(crate) since: NodeId,
+}
+
+/// An undo, a rewind, a redo or a clearing.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Move {
+    pub(crate) to: Position,
+    /// Set when it exactly takes back the latest move that still stands.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) redo: bool,
+}
+
+impl Record<'_> {
+    /// Adds the record to `bytes` as one line.
+    pub(crate) fn write(&self, bytes: &mut Vec<u8>) -> serde_json::Result<()> {
+        let start = bytes.len();
+        serde_json::to_writer(&mut *bytes, self).inspect_err(|_| bytes.truncate(start))?;
+        bytes.push(b'\n');
+        Ok(())
+    }
+
+    /// The record on a line, unless it is damaged.
+    pub(crate) fn parse(line: &[u8]) -> Option<Record<'static>> {
+        // Checking the whole line as UTF-8 is quicker than checking each string in it.
+        serde_json::from_str(str::from_utf8(line).ok()?.trim_start_matches('\u{feff}')).ok()
+    }
+}
+
+/// Refuses a log whose first line names a later format.
+pub(crate) fn check_format(log: &[u8], path: &Path) -> Result<(), Error> {
+    match log.split(|byte| *byte == b'\n').next().and_then(Record::parse) {
+        Some(Record::NeoSession { version }) if version > FORMAT => {
+            Err(Error::Newer { path: path.into(), version })
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,128 @@
+//! Listing what a snapshot covers.
+//!
+//! The walk also notes what it leaves out. Otherwise a file that a turn merely stopped ignoring
+//! would look new, and undoing that turn would delete it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::{SnapshotError, Snapshots, Stamp, room};
+use crate::threads;
+
+#[derive(Default)]
+pub(super) struct Tree {
+    /// Files, links and folders, in order.
+    pub(super) found: Vec<(String, Stamp)>,
+    pub(super) skipped: BTreeSet<String>,
+}
+
+struct Folder {
+    /// Empty for the root.
+    path: String,
+    /// The ignore rules of the folders above, outermost first.
+    rules: Vec<Arc<Gitignore>>,
+}
+
+impl Snapshots {
+    pub(super) fn walk(&self) -> Result<Tree, SnapshotError> {
+        let mut tree = Tree::default();
+        let mut folders = vec![Folder { path: String::new(), rules: Vec::new() }];
+        let mut bytes = 0;
+        // A few folders at a time, so that a huge tree is given up on early.
+        while !folders.is_empty() {
+            let batch = folders.split_off(folders.len().saturating_sub(256));
+            for (listed, inner) in threads::map(&batch, |folder| self.list(folder)) {
+                let sizes = listed.found.iter().map(|(_, stamp)| stamp.size);
+                bytes +=
+                    sizes.filter(|size| *size <= self.limits.file_bytes).map(room).sum::<u64>();
+                tree.found.extend(listed.found);
+                tree.skipped.extend(listed.skipped);
+                folders.extend(inner);
+            }
+            if tree.found.len() > self.limits.tree_files {
+                return Err(SnapshotError::TooManyFiles(self.limits.tree_files));
+            }
+            if bytes > self.limits.tree_bytes {
+                return Err(SnapshotError::TooLarge(self.limits.tree_bytes));
+            }
+        }
+        if tree.skipped.contains("") {
+            fs::read_dir(&self.root)?;
+        }
+        if tree.skipped.contains(".git") && tree.skipped.len() > 1 {
+            tree.found.extend(self.tracked_but_ignored());
+        }
+        tree.found.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
+        Ok(tree)
+    }
+
+    /// What is in one folder, and the folders to look in next.
+    fn list(&self, folder: &Folder) -> (Tree, Vec<Folder>) {
+        let (mut tree, mut inner) = (Tree::default(), Vec::new());
+        let location = self.root.join(&folder.path);
+        let Ok(entries) = fs::read_dir(&location).and_then(Iterator::collect::<Result<Vec<_>, _>>)
+        else {
+            tree.skipped.insert(folder.path.clone());
+            return (tree, inner);
+        };
+        let entries: Vec<_> = entries.iter().map(|entry| (entry.file_name(), entry)).collect();
+        let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+        // A nested repository's files are covered like any others, under its own rules.
+        let mut rules = if has(".git") { Vec::new() } else { folder.rules.clone() };
+        if has(".git") || has(".gitignore") {
+            let mut own = GitignoreBuilder::new(&location);
+            for file in [".git/info/exclude", ".gitignore"].map(|file| location.join(file)) {
+                let text = neo_workspace::read_text(&file).ok().flatten().unwrap_or_default();
+                text.lines().for_each(|line| drop(own.add_line(None, line)));
+            }
+            rules.extend(own.build().ok().map(Arc::new));
+        }
+
+        for (name, entry) in &entries {
+            let Some(name) = name.to_str() else { continue };
+            let path = match folder.path.as_str() {
+                "" => name.to_owned(),
+                outer => format!("{outer}/{name}"),
+            };
+            let Ok(metadata) = entry.metadata() else {
+                tree.skipped.insert(path);
+                continue;
+            };
+            let location = location.join(name);
+            let verdicts =
+                rules.iter().rev().map(|rule| rule.matched(&location, metadata.is_dir()));
+            let verdict = verdicts.into_iter().find(|verdict| !verdict.is_none());
+            if verdict.is_some_and(|verdict| verdict.is_ignore())
+                || name == ".git"
+                || (metadata.is_dir() && location == self.neo_home)
+            {
+                tree.skipped.insert(path);
+                continue;
+            }
+            if metadata.is_dir() {
+                inner.push(Folder { path: path.clone(), rules: rules.clone() });
+            }
+            tree.found.push((path, Stamp::from(&metadata)));
+        }
+        (tree, inner)
+    }
+
+    /// The files that the repository tracks although a rule ignores them, which git does not heed.
+    fn tracked_but_ignored(&self) -> Vec<(String, Stamp)> {
+        let args = ["-z", "--cached", "--ignored", "--exclude-standard"];
+        let listing = self.git.at(&self.root).and_then(|git| git.run("ls-files", args));
+        let listing = listing.unwrap_or_default();
+        let paths = listing.split(|byte| *byte == 0).filter_map(|path| str::from_utf8(path).ok());
+        let stamped = paths.filter_map(|path| {
+            let location = self.root.join(path);
+            let folder = location.parent()?;
+            let is_direct = folder.canonicalize().ok()? == folder;
+            let metadata = location.symlink_metadata().ok().filter(|_| is_direct)?;
+            Some((self.relative(&location)?, Stamp::from(&metadata)))
+        });
+        stamped.collect()
+    }
+}
