@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{
-    AnyTool, Compaction, Conversation, Effort, Entry, Epoch, EpochCause, Event, Fact, Layer, Link,
-    Provider, SlashCommand, Spend, Status, Store, Turn,
+    AnyTool, Compaction, Conversation, Effort, Entry, Epoch, EpochCause, Event, Fact, HostedTool,
+    Layer, Link, Provider, SlashCommand, Spend, Status, Store, Turn,
 };
 
 const DEFAULT_MAX_REQUESTS: u64 = 500;
@@ -18,6 +18,7 @@ pub struct Agent {
     name: Option<String>,
     instructions: String,
     pub(crate) tools: Vec<AnyTool>,
+    hosted_tools: Vec<HostedTool>,
     pub(crate) layers: Vec<Arc<dyn Layer>>,
     pub(crate) commands: Vec<Arc<dyn SlashCommand>>,
     pub(crate) compaction: Option<Compaction>,
@@ -42,6 +43,7 @@ impl Agent {
             name: None,
             instructions: String::new(),
             tools: Vec::new(),
+            hosted_tools: Vec::new(),
             layers: Vec::new(),
             commands: Vec::new(),
             compaction: None,
@@ -80,6 +82,13 @@ impl Agent {
     #[must_use]
     pub fn tools(self, tools: impl IntoIterator<Item = AnyTool>) -> Self {
         tools.into_iter().fold(self, Self::tool)
+    }
+
+    /// Offers a tool that the provider runs itself. No layer sees its calls.
+    #[must_use]
+    pub fn hosted_tool(mut self, tool: HostedTool) -> Self {
+        self.hosted_tools.push(tool);
+        self
     }
 
     /// Adds a layer, after those added before.
@@ -175,6 +184,7 @@ impl Agent {
             instructions: self.instructions.clone(),
             facts: self.facts(),
             tools: self.tools.iter().map(AnyTool::spec).collect(),
+            hosted_tools: self.hosted_tools.clone(),
             cache_key,
         }
     }
@@ -195,6 +205,7 @@ impl Agent {
         self.conversation.epoch().is_some_and(|epoch| {
             epoch.origin == self.provider.model().origin
                 && epoch.agent == self.name
+                && epoch.hosted_tools == self.hosted_tools
                 && epoch
                     .tools
                     .iter()

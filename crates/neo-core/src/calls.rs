@@ -12,10 +12,11 @@ use futures_util::FutureExt;
 use futures_util::stream::{FuturesOrdered, StreamExt};
 use tokio::sync::{mpsc, watch};
 
+use crate::gate::{Gate, Objection, cancelled, uninterrupted};
 use crate::reply::Ending;
 use crate::{
-    Answer, AnyTool, Call, Entry, Event, Label, Layer, Link, Question, Stop, Terms, ToolCall,
-    ToolContext, ToolResult, ToolStatus, ToolUse, Verdict, text,
+    AnyTool, Call, Entry, Event, Label, Layer, Link, Stop, ToolCall, ToolContext, ToolResult,
+    ToolStatus, ToolUse, text,
 };
 
 const MAX_PARALLEL_READS: usize = 8;
@@ -37,17 +38,17 @@ pub(crate) struct Scheduler<'a> {
 struct Judged<'a> {
     tool: &'a AnyTool,
     context: ToolContext,
-    questions: Vec<(&'a dyn Layer, Question)>,
+    objections: Vec<Objection>,
 }
 
 impl Judged<'_> {
     fn may_start_early(&self) -> bool {
         let ToolContext { call, terms, .. } = &self.context;
-        self.questions.is_empty() && (call.plan.only_reads() || terms.sandboxed || terms.undoable)
+        self.objections.is_empty() && (call.plan.only_reads() || terms.sandboxed || terms.undoable)
     }
 
     fn may_run_beside_others(&self) -> bool {
-        self.questions.is_empty() && self.context.call.plan.only_reads()
+        self.objections.is_empty() && self.context.call.plan.only_reads()
     }
 }
 
@@ -80,26 +81,14 @@ impl<'a> Scheduler<'a> {
             Err(reason) => return (Label::new(&call.name, ""), Err(ToolResult::failed(reason))),
         };
         let label = call.plan.label.clone();
-        let mut terms = Terms::default();
-        let mut questions = Vec::new();
-        for layer in self.layers {
-            if let Some(result) = self.interruption() {
-                return (label, Err(result));
-            }
-            match self.link.unless_cancelled(layer.judge(&call, &mut terms)).await {
-                // A cancel is noticed again before the call can start.
-                Some(Verdict::Allow) | None => {}
-                Some(Verdict::Ask { title, reason, grant }) => {
-                    let question = Question { title, reason, grant, ..Question::default() };
-                    questions.push((layer.as_ref(), question));
-                }
-                Some(Verdict::Deny(reason)) => {
-                    return (label, Err(ToolResult::new(ToolStatus::Denied, reason)));
-                }
-            }
-        }
-        let context = ToolContext { call, terms, link: self.link.clone() };
-        (label, Ok(Judged { tool, context, questions }))
+        let judge = async {
+            uninterrupted(self.link)?;
+            let gate = Gate(self.layers.into());
+            let (terms, objections) = gate.judge(&call, self.link).await?;
+            let context = ToolContext { call, terms, link: self.link.clone(), gate };
+            Ok(Judged { tool, context, objections })
+        };
+        (label, judge.await)
     }
 
     fn plan(&self, call: &ToolCall) -> Result<(&'a AnyTool, Call), String> {
@@ -121,7 +110,7 @@ impl<'a> Scheduler<'a> {
         label: Label,
         judged: Result<Judged<'a>, ToolResult>,
     ) -> ToolUse {
-        let attempt = async { self.execute(&call, self.approve(judged?).await?).await };
+        let attempt = async { self.execute(&call, judged?).await };
         let mut result = attempt.await.unwrap_or_else(|not_run| not_run);
         let hit_limit = matches!(*self.ending.borrow(), Some(Ending::Stopped(Stop::OutputLimit)));
         if hit_limit && !call.input.is_object() {
@@ -137,32 +126,17 @@ impl<'a> Scheduler<'a> {
         used
     }
 
-    async fn approve(&self, mut judged: Judged<'a>) -> Result<Judged<'a>, ToolResult> {
-        let call = &judged.context.call;
-        for (layer, question) in judged.questions.drain(..) {
-            self.interruption().map_or(Ok(()), Err)?;
-            let preview = judged.tool.0.preview(&call.input).await;
-            let preview = preview.map_err(|error| ToolResult::failed(error.to_string()))?;
-            let offers_grant = question.grant.is_some();
-            match self.link.ask(Question { call: Some(call.clone()), preview, ..question }).await {
-                Answer::Always if offers_grant => layer.grant(call).await,
-                Answer::Yes | Answer::Always => {}
-                Answer::No => {
-                    let denial = "The user declined this call. Do not try to get around that.";
-                    let denied = ToolResult::new(ToolStatus::Denied, denial);
-                    return Err(self.interruption().unwrap_or(denied));
-                }
-            }
-        }
-        Ok(judged)
-    }
-
     async fn execute(&self, call: &ToolCall, judged: Judged<'a>) -> Result<ToolResult, ToolResult> {
-        let Judged { tool, context, .. } = judged;
-        self.interruption().map_or(Ok(()), Err)?;
+        let Judged { tool, context, objections } = judged;
+        uninterrupted(self.link)?;
+        if !objections.is_empty() {
+            let preview = tool.0.preview(&call.input).await;
+            let preview = preview.map_err(|error| ToolResult::failed(error.to_string()))?;
+            context.gate.ask(objections, &context.call, preview, self.link).await?;
+        }
         for layer in self.layers {
             let ready = self.link.unless_cancelled(layer.before_call(&context.call, self.link));
-            ready.await.ok_or_else(cancelled_before_start)?;
+            ready.await.ok_or_else(cancelled)?;
         }
         if !context.call.plan.only_reads() {
             let label = context.call.plan.label.clone();
@@ -185,19 +159,6 @@ impl<'a> Scheduler<'a> {
         }
         Ok(result)
     }
-
-    /// The result for a call that must not start because the user has stepped in.
-    fn interruption(&self) -> Option<ToolResult> {
-        if self.link.is_cancelled() {
-            return Some(cancelled_before_start());
-        }
-        let skipped = "Skipped, because the user sent a new message before it started.";
-        self.link.is_steered().then(|| ToolResult::new(ToolStatus::Skipped, skipped))
-    }
-}
-
-fn cancelled_before_start() -> ToolResult {
-    ToolResult::new(ToolStatus::Cancelled, "Cancelled before it started.")
 }
 
 /// The calls in flight, and the results so far in call order.

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::estimate::text_tokens;
 use crate::{
-    Image, Label, Message, Note, Origin, Part, Repair, Spend, Step, ToolCall, ToolResult, ToolSpec,
-    ToolStatus, ToolUse,
+    HostedTool, Image, Label, Message, Note, Origin, Part, Repair, Spend, Step, ToolCall,
+    ToolResult, ToolSpec, ToolStatus, ToolUse,
 };
 
 /// Keeps a conversation's entries.
@@ -64,6 +64,9 @@ pub struct Epoch {
     pub facts: Vec<Fact>,
     /// The tools on offer.
     pub tools: Vec<ToolSpec>,
+    /// The provider's own tools on offer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosted_tools: Vec<HostedTool>,
     /// Lets providers route the epoch's requests to one cache.
     pub cache_key: String,
 }

@@ -7,16 +7,19 @@
 //!
 //! This crate never touches the network, the disk, the terminal or the environment. Where one
 //! crate needs another's service, the seam is a small trait here: [`Launcher`], [`Store`],
-//! [`Credentials`] and [`SlashCommand`].
+//! [`Credentials`], [`Spawner`] and [`SlashCommand`].
 
 mod agent;
 mod calls;
+mod checklist;
+mod children;
 mod client;
 mod compaction;
 mod conversation;
 mod credentials;
 mod engine;
 mod estimate;
+mod gate;
 mod guards;
 mod layer;
 mod link;
@@ -34,6 +37,8 @@ mod turn;
 
 pub use agent::Agent;
 pub use async_trait::async_trait;
+pub use checklist::{Checklist, ChecklistItem, ItemState};
+pub use children::{ChildRequest, Role, Spawner};
 pub use client::{Client, Commands};
 pub use compaction::{Compaction, CompactionError};
 pub use conversation::{Conversation, Entry, Epoch, EpochCause, Fact, Store};
@@ -48,8 +53,8 @@ pub use message::{
 pub use process::{Exit, Launch, Launcher, Process, ProcessGroup, Streams};
 pub use protocol::{Answer, Command, Event, Level, Outcome, Preview, Question, Status, TurnEnd};
 pub use provider::{
-    Effort, Model, Provider, ProviderError, ProviderErrorKind, Repair, ReplyStream, Request, Retry,
-    Stop, StreamEvent,
+    Effort, HostedTool, Model, Provider, ProviderError, ProviderErrorKind, Repair, ReplyStream,
+    Request, Retry, Stop, StreamEvent,
 };
 pub use slash::{Choice, Menu, Response, Shortcut, SlashCommand, SlashContext, SlashSpec};
 pub use spend::{Spend, Usage};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Answer, Event, Level, Prompt, Question, Status};
+use crate::{Answer, Event, Level, Prompt, Question, Spend, Status};
 
 /// Sends events, asks questions and tells when the work in hand is cancelled. Cheap to clone.
 #[derive(Clone)]
@@ -23,6 +23,7 @@ struct Shared {
     open_questions: HashMap<u64, oneshot::Sender<Answer>>,
     questions_asked: u64,
     status: Status,
+    charges: Spend,
 }
 
 impl Default for Link {
@@ -105,6 +106,15 @@ impl Link {
     /// The agent's state, as the front end last heard it.
     pub fn status(&self) -> Status {
         self.shared().status.clone()
+    }
+
+    /// Adds what a tool spent on a model of its own to the conversation's total.
+    pub fn charge(&self, spend: Spend) {
+        self.shared().charges += spend;
+    }
+
+    pub(crate) fn take_charges(&self) -> Spend {
+        std::mem::take(&mut self.shared().charges)
     }
 
     pub(crate) fn publish(&self, status: Status) {

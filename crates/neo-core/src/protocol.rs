@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Call, Diff, Effort, Message, Origin, Prompt, Response, Retry, SlashSpec, Spend, ToolUse,
+    Call, Checklist, Diff, Effort, Message, Origin, Prompt, Response, Retry, SlashSpec, Spend,
+    ToolUse,
 };
 
 /// Something that a front end asks of the engine.
@@ -111,6 +112,8 @@ pub enum Event {
     },
     /// A call has its result. One that never ran has no `call_started`.
     CallFinished(Box<ToolUse>),
+    /// The checklist changed.
+    Checklist(Checklist),
     /// The history is being summarised.
     Compacting,
     /// The history was summarised.
@@ -189,6 +192,8 @@ pub struct Question {
     pub grant: Option<String>,
     /// The call that waits for the answer, if one does.
     pub call: Option<Call>,
+    /// The task of the child agent that asks, if it is not the main agent.
+    pub asker: Option<String>,
     /// What would happen on a yes.
     pub preview: Option<Preview>,
 }

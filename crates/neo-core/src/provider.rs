@@ -39,12 +39,22 @@ pub struct Request<'a> {
     pub system: &'a [String],
     /// The tools on offer.
     pub tools: &'a [ToolSpec],
+    /// The provider's own tools on offer. One that it does not have is left out.
+    pub hosted_tools: &'a [HostedTool],
     /// The history. It never starts with a step.
     pub messages: &'a [Message],
     /// How hard to think; `None` leaves it to the model's default.
     pub effort: Option<Effort>,
     /// The same for every request that shares a prefix; `None` for one that is not worth caching.
     pub cache_key: Option<&'a str>,
+}
+
+/// A tool that the provider runs on its own side.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HostedTool {
+    /// Searching the web.
+    WebSearch,
 }
 
 /// A reply as it arrives. It ends with [`StreamEvent::Stop`] or an error.

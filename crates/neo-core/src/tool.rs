@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::gate::Gate;
 use crate::{BoxError, Call, Event, Label, Link, Preview, Terms, ToolResult, schema};
 
 /// Something that the model can call.
@@ -96,7 +97,11 @@ pub enum Effect {
     Connect {
         /// Its name or address.
         host: String,
+        /// Whether it is, or resolves to, a loopback or private address.
+        private: bool,
     },
+    /// Hands work to another agent, which may change things. Its own calls are judged one by one.
+    Delegate,
     /// Does something that cannot be described more closely.
     Other {
         /// What rules call it.
@@ -113,9 +118,23 @@ pub struct ToolContext {
     pub terms: Terms,
     /// The way to the front end.
     pub link: Link,
+    pub(crate) gate: Gate,
 }
 
 impl ToolContext {
+    /// A context for running a tool outside an agent, where no layer objects to anything.
+    pub fn new(call: Call, terms: Terms, link: Link) -> Self {
+        Self { call, terms, link, gate: Gate::default() }
+    }
+
+    /// Has the layers judge something that the plan could not foresee, such as a redirect. The
+    /// error is the result to return if it is refused.
+    pub async fn permit(&self, plan: Plan) -> Result<(), ToolResult> {
+        let call = Call { plan, ..self.call.clone() };
+        let (_, questions) = self.gate.judge(&call, &self.link).await?;
+        self.gate.ask(questions, &call, None, &self.link).await
+    }
+
     /// Shows the user output of a call that is still running.
     pub fn show(&self, text: impl Into<String>) {
         self.link.emit(Event::CallOutput { id: self.call.id.clone(), text: text.into() });

@@ -52,7 +52,7 @@ impl Agent {
     async fn converse(&mut self, answer: &mut String) -> Result<(), Outcome> {
         let mut recoveries = Vec::new();
         let mut paused = false;
-        loop {
+        for _ in 0..self.max_requests {
             self.take_prompts().await?;
             self.prepare_request(paused).await?;
             let (step, ending) = self.ask_model().await;
@@ -79,6 +79,8 @@ impl Agent {
                 return Ok(());
             }
         }
+        let limit = self.max_requests;
+        Err(Outcome::Halted(format!("the turn reached its limit of {limit} requests")))
     }
 
     async fn take_prompts(&mut self) -> Result<(), Outcome> {
@@ -109,10 +111,6 @@ impl Agent {
         if self.conversation.messages().is_empty() {
             return Err(Outcome::Failed("there is nothing to continue; send a message".into()));
         }
-        if self.turn_spend.requests >= self.max_requests {
-            let limit = self.max_requests;
-            return Err(Outcome::Halted(format!("the turn reached its limit of {limit} requests")));
-        }
         for layer in &self.layers {
             layer.before_request(self.turn()).await?;
         }
@@ -139,6 +137,7 @@ impl Agent {
         let mut stream = self.provider.stream(Request {
             system: &epoch.map(Epoch::system).unwrap_or_default(),
             tools: epoch.map_or(&[], |epoch| &epoch.tools),
+            hosted_tools: epoch.map_or(&[], |epoch| &epoch.hosted_tools),
             messages: self.conversation.messages(),
             effort: self.effort,
             cache_key: epoch.map(|epoch| epoch.cache_key.as_str()),
@@ -172,6 +171,7 @@ impl Agent {
                 }
             }
         };
+        spend += self.link.take_charges();
         self.record(Entry::Spend(spend));
         (step, ending)
     }
