@@ -101,7 +101,8 @@ impl Log {
     pub(crate) fn add_entry(&mut self, entry: &Entry) {
         let opens_turn = !self.is_in_turn && matches!(entry, Entry::Message(Message::User(_)));
         self.hold_entry(Cow::Borrowed(entry), opens_turn, Timestamp::now());
-        (self.is_dirty, self.is_in_turn) = (true, true);
+        self.is_dirty = true;
+        self.is_in_turn |= matches!(entry, Entry::Message(_));
         // Should the process die, the session is still listed under its title and model.
         if opens_turn || matches!(entry, Entry::Epoch { .. }) {
             self.hold_summary();

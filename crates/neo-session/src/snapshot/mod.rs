@@ -184,13 +184,13 @@ impl Snapshots {
         lock.set_modified(std::time::SystemTime::now())?;
         let began = Stamp::from(&lock.metadata()?).changed;
 
+        let walk::Tree { found, skipped } = self.walk()?;
         let index_path = self.folder.join("index");
         let index = fs::read(&index_path).unwrap_or_default();
         let known = parse_index(&index);
         // Should the process end midway, the missing file has the copies counted afresh.
         let size = prune::recorded_size(&self.folder);
         fs::remove_file(self.folder.join("size")).ok();
-        let walk::Tree { found, skipped } = self.walk()?;
         let seen = threads::map(&found, |(path, stamp)| match known.get(path.as_str()) {
             Some(seen) if seen.stamp == Some(*stamp) => Ok(Some(*seen)),
             _ => {
@@ -208,6 +208,12 @@ impl Snapshots {
 
         let updated = postcard::to_stdvec(&files).map_err(io::Error::other)?;
         if updated != index {
+            // What was just replaced is what an undo will ask for, however old the copy.
+            for (path, Seen { version, .. }) in known {
+                if files.get(path).is_none_or(|seen| seen.version != version) {
+                    self.renew(version);
+                }
+            }
             fs::write(index_path.with_extension("new"), updated)?;
             fs::rename(index_path.with_extension("new"), index_path)?;
         }

@@ -79,20 +79,24 @@ impl Version {
 impl Snapshots {
     /// Copies what is at `path` now, ignored or not.
     pub(crate) fn capture(&self, path: &str) -> io::Result<Option<Version>> {
-        for outer in lineage(path) {
-            let metadata = match self.root.join(outer).symlink_metadata() {
-                Err(error) if error.kind() == ErrorKind::NotFound => break,
-                metadata => metadata?,
-            };
-            if outer == path {
-                return self.copy(path, Stamp::from(&metadata));
-            }
-            // What lies beyond a link is not at this path, and may be outside the workspace.
-            if !metadata.is_dir() {
-                break;
-            }
+        self.stamp(path)?.map_or(Ok(None), |stamp| self.copy(path, stamp))
+    }
+
+    /// `None` unless something has exactly this path. What lies beyond a link does not, and nor
+    /// does a name in another letter case, on a file system that would open it all the same.
+    pub(super) fn stamp(&self, path: &str) -> io::Result<Option<Stamp>> {
+        let location = self.root.join(path);
+        let exact = location.symlink_metadata().and_then(|metadata| {
+            let plain = location.parent().filter(|_| metadata.is_symlink()).unwrap_or(&location);
+            Ok((plain.canonicalize()? == plain).then(|| Stamp::from(&metadata)))
+        });
+        let is_folder =
+            |outer| self.root.join(outer).symlink_metadata().is_ok_and(|it| it.is_dir());
+        match exact {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(_) if !lineage(path).filter(|outer| *outer != path).all(is_folder) => Ok(None),
+            exact => exact,
         }
-        Ok(None)
     }
 
     /// `None` for what has vanished, or is a socket, a pipe or the like.

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -73,12 +74,7 @@ impl Snapshots {
         // A nested repository's files are covered like any others, under its own rules.
         let mut rules = if has(".git") { Vec::new() } else { folder.rules.clone() };
         if has(".git") || has(".gitignore") {
-            let mut own = GitignoreBuilder::new(&location);
-            for file in [".git/info/exclude", ".gitignore"].map(|file| location.join(file)) {
-                let text = neo_workspace::read_text(&file).ok().flatten().unwrap_or_default();
-                text.lines().for_each(|line| drop(own.add_line(None, line)));
-            }
-            rules.extend(own.build().ok().map(Arc::new));
+            rules.extend(ignore_rules(&location).map(Arc::new));
         }
 
         for (name, entry) in &entries {
@@ -117,12 +113,21 @@ impl Snapshots {
         let listing = listing.unwrap_or_default();
         let paths = listing.split(|byte| *byte == 0).filter_map(|path| str::from_utf8(path).ok());
         let stamped = paths.filter_map(|path| {
-            let location = self.root.join(path);
-            let folder = location.parent()?;
-            let is_direct = folder.canonicalize().ok()? == folder;
-            let metadata = location.symlink_metadata().ok().filter(|_| is_direct)?;
-            Some((self.relative(&location)?, Stamp::from(&metadata)))
+            let path = self.relative(&self.root.join(path))?;
+            self.stamp(&path).ok()?.map(|stamp| (path, stamp))
         });
         stamped.collect()
     }
+}
+
+fn ignore_rules(folder: &Path) -> Option<Gitignore> {
+    let mut rules = GitignoreBuilder::new(folder);
+    let files = [".git/info/exclude", ".gitignore"].map(|file| folder.join(file));
+    for bytes in files.iter().filter(|file| file.is_file()).flat_map(fs::read) {
+        // As in git, one line that makes no sense leaves the others in force.
+        for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+            rules.add_line(None, line).ok();
+        }
+    }
+    rules.build().ok()
 }

@@ -135,7 +135,9 @@ struct Covered {
 
 fn writes_unnamed_files(call: &Call) -> bool {
     let mut effects = call.plan.effects.iter();
-    effects.any(|effect| matches!(effect, Effect::Run { .. } | Effect::Other { .. }))
+    !effects.all(|effect| {
+        matches!(effect, Effect::Read { .. } | Effect::Write { .. } | Effect::Connect { .. })
+    })
 }
 
 fn writes_named_files(call: &Call) -> bool {
