@@ -1,0 +1,78 @@
+//! Neo's file, search and shell tools.
+//!
+//! A [`Toolkit`] holds `read_file`, `write_file`, `edit_file`, `grep`, `glob` and `bash`, bound to
+//! one workspace. The tools say what each call would do and keep to the terms that they are given;
+//! whether a call may run is for the layers to decide.
+
+mod disk;
+mod excerpt;
+mod files;
+#[cfg(feature = "images")]
+mod images;
+mod search;
+mod shell;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use neo_core::{AnyTool, BoxError, Launcher};
+use neo_workspace::{Defaults, PathError, ReadError, Workspace};
+
+#[cfg(feature = "images")]
+pub use images::{ImageError, load_image};
+pub use shell::{Ending, Jobs, Line, Ran, digest, run_line};
+
+/// The most text that one read or search returns.
+const PAGE_BYTES: usize = 50_000;
+
+/// The tools of one agent.
+pub struct Toolkit {
+    /// The tools, in a fixed order.
+    pub tools: Vec<AnyTool>,
+    /// What `bash` has left running. Add it as a layer, and as the `/jobs` command.
+    pub jobs: Arc<Jobs>,
+}
+
+/// Why the tools could not be set up.
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    /// A file that overrides a tool's description cannot be read.
+    #[error(transparent)]
+    Description(#[from] ReadError),
+    /// The folder for logs cannot be used.
+    #[error(transparent)]
+    Logs(#[from] PathError),
+}
+
+impl Toolkit {
+    /// Binds the tools to `workspace`. Long output goes to a private folder under `logs`, which
+    /// is created when first needed and removed when the agent closes.
+    pub fn new(
+        workspace: Workspace,
+        launcher: Arc<dyn Launcher>,
+        defaults: &Defaults,
+        logs: &Path,
+    ) -> Result<Self, SetupError> {
+        let logs = shell::Logs::under(&workspace.cwd().join(logs));
+        let workspace = Arc::new(workspace.with_read_only_dir(logs.folder())?);
+        let jobs = Arc::new(Jobs::new(logs));
+        let files = Arc::new(files::Files::new(workspace.clone()));
+        let about = |tool: &str| defaults.text(&format!("tools/{tool}.md"));
+        let cwd = workspace.cwd().to_owned();
+        let tools = vec![
+            files::ReadFile { files: files.clone(), description: about("read_file")? }.into(),
+            files::WriteFile { files: files.clone(), description: about("write_file")? }.into(),
+            files::EditFile { files, description: about("edit_file")? }.into(),
+            search::Grep { workspace: workspace.clone(), description: about("grep")? }.into(),
+            search::Glob { workspace, description: about("glob")? }.into(),
+            shell::Bash { cwd, launcher, jobs: jobs.clone(), description: about("bash")? }.into(),
+        ];
+        Ok(Self { tools, jobs })
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, BoxError> + Send + 'static,
+) -> Result<T, BoxError> {
+    tokio::task::spawn_blocking(work).await?
+}

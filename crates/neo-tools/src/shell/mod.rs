@@ -1,0 +1,95 @@
+//! `bash`, and what it takes to run a shell line and report on it.
+
+mod bash;
+mod digest;
+mod findings;
+mod jobs;
+mod logs;
+mod output;
+mod plain;
+mod running;
+
+use std::fmt;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use neo_core::{Exit, Launcher, Link};
+
+pub(crate) use bash::Bash;
+pub use jobs::Jobs;
+pub(crate) use logs::Logs;
+use output::Output;
+use plain::PlainText;
+use running::Running;
+
+/// A shell line to run.
+#[derive(Debug, Clone, Copy)]
+pub struct Line<'a> {
+    /// The line, in bash syntax.
+    pub command: &'a str,
+    /// Where it starts.
+    pub cwd: &'a Path,
+    /// Whether it runs in the sandbox.
+    pub sandboxed: bool,
+    /// How long it may take.
+    pub timeout: Duration,
+}
+
+/// What came of a shell line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ran {
+    /// How it ended.
+    pub ending: Ending,
+    /// What it printed, as [`digest`] gives it.
+    pub output: String,
+}
+
+/// How a shell line ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// By itself.
+    Exited(Exit),
+    /// It was stopped after this long.
+    TimedOut(Duration),
+    /// It was stopped on request.
+    Stopped,
+}
+
+impl Ending {
+    /// Whether it exited with status 0.
+    pub fn is_success(self) -> bool {
+        self == Self::Exited(Exit::Code(0))
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(Exit::Code(code)) => write!(f, "exit {code}"),
+            Self::Exited(Exit::Signal(signal)) => write!(f, "killed by signal {signal}"),
+            Self::TimedOut(limit) => write!(f, "timed out after {}s", limit.as_secs_f64()),
+            Self::Stopped => f.write_str("stopped"),
+        }
+    }
+}
+
+/// Runs a line until it ends, times out or `link` is cancelled. Nothing of it is left running.
+pub async fn run_line(launcher: &dyn Launcher, line: Line<'_>, link: &Link) -> io::Result<Ran> {
+    let mut running = Running::start(launcher, line)?;
+    let mut output = Output::new(None);
+    let interrupt = running::deadline_or_cancel(line.timeout, link);
+    let ending = running.follow(interrupt, |lines, _| output.push(lines)).await?;
+    Ok(Ran { ending, output: output.finish() })
+}
+
+/// A command's output as the model should read it: plain text, whole up to 32 kB, and beyond that
+/// about 6 kB made of its head, its tail and the errors between them.
+pub fn digest(raw: &[u8]) -> String {
+    let (mut plain, mut output) = (PlainText::default(), Output::new(None));
+    for chunk in raw.chunks(running::READ_BYTES) {
+        output.push(&plain.push(chunk));
+    }
+    output.push(&plain.finish());
+    output.finish()
+}
