@@ -130,8 +130,12 @@ impl<'a> Scheduler<'a> {
         let Judged { tool, context, objections } = judged;
         uninterrupted(self.link)?;
         if !objections.is_empty() {
-            let preview = tool.0.preview(&call.input).await;
-            let preview = preview.map_err(|error| ToolResult::failed(error.to_string()))?;
+            let preview = match tool.0.preview(&call.input).await {
+                Ok(preview) => preview,
+                // The error could quote a file that the model may not see unasked.
+                Err(_) if context.call.plan.paths().any(|path| context.terms.hides(path)) => None,
+                Err(error) => return Err(ToolResult::failed(error.to_string())),
+            };
             context.gate.ask(objections, &context.call, preview, self.link).await?;
         }
         for layer in self.layers {

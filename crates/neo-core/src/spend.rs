@@ -48,6 +48,25 @@ pub struct Spend {
     pub cost_usd: Option<f64>,
 }
 
+impl Spend {
+    /// What this total has grown by since it was `earlier`.
+    #[must_use]
+    pub fn since(self, earlier: Self) -> Self {
+        let tokens =
+            |count: fn(Usage) -> u64| count(self.usage).saturating_sub(count(earlier.usage));
+        Self {
+            requests: self.requests.saturating_sub(earlier.requests),
+            usage: Usage {
+                input_tokens: tokens(|usage| usage.input_tokens),
+                output_tokens: tokens(|usage| usage.output_tokens),
+                cache_creation_tokens: tokens(|usage| usage.cache_creation_tokens),
+                cache_read_tokens: tokens(|usage| usage.cache_read_tokens),
+            },
+            cost_usd: self.cost_usd.zip(earlier.cost_usd).map(|(now, then)| now - then),
+        }
+    }
+}
+
 impl Default for Spend {
     fn default() -> Self {
         Self { requests: 0, usage: Usage::default(), cost_usd: Some(0.0) }

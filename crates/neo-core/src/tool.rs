@@ -1,6 +1,6 @@
 //! Things that the model can do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -67,6 +67,14 @@ impl Plan {
     /// Whether the call only looks, and so may run beside others like it.
     pub fn only_reads(&self) -> bool {
         self.effects.iter().all(|effect| matches!(effect, Effect::Read { .. }))
+    }
+
+    /// The paths that the call reads or writes.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.effects.iter().filter_map(|effect| match effect {
+            Effect::Read { path } | Effect::Write { path } => Some(path.as_path()),
+            _ => None,
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The one lookup for every file that a user can override.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
@@ -27,8 +28,8 @@ pub struct Definition {
     pub source: Source,
 }
 
-/// Where a [`Definition`] came from.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// Where a [`Definition`] came from, the weakest place first.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     /// It is compiled in.
     BuiltIn,
@@ -36,6 +37,16 @@ pub enum Source {
     User(PathBuf),
     /// The project's file.
     Project(PathBuf),
+}
+
+impl Source {
+    /// The file, unless it is built in.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::BuiltIn => None,
+            Self::User(path) | Self::Project(path) => Some(path),
+        }
+    }
 }
 
 impl Defaults {
@@ -61,6 +72,21 @@ impl Defaults {
         }
         let text = Self::built_in(path);
         Ok(text.map(|text| Definition { text: text.into(), source: Source::BuiltIn }))
+    }
+
+    /// The names of the files and folders directly under `kind`, such as `agents`, in any place.
+    pub fn names(&self, kind: &str) -> BTreeSet<String> {
+        let built_in = BUILT_IN.get_dir(kind).into_iter().flat_map(Dir::entries);
+        let built_in = built_in.filter_map(|entry| Some(entry.path().file_name()?.to_owned()));
+        let on_disk = self.folders(kind).flat_map(|folder| folder.read_dir()).flatten().flatten();
+        let names = built_in.chain(on_disk.map(|entry| entry.file_name()));
+        names.filter_map(|name| name.into_string().ok()).collect()
+    }
+
+    /// Where a user may put files of `kind`, the weaker place first.
+    pub fn folders(&self, kind: &str) -> impl Iterator<Item = PathBuf> {
+        let project = self.project_root.iter().map(|root| root.join(".neo"));
+        self.neo_home.iter().cloned().chain(project).map(move |folder| folder.join(kind))
     }
 
     /// The trimmed text in force for a file that has a built-in version.
