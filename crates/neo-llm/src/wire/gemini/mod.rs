@@ -1,0 +1,10 @@
+//! Google Gemini.
+//!
+//! A call replays `{"thoughtSignature": ...}`. Text and reasoning are joined for the reader, and
+//! replay `{"signed": [[start, end, signature], ...]}`: the byte ranges that came as signed parts.
+
+mod reply;
+mod request;
+
+pub(super) use reply::Reply;
+pub(super) use request::body;
