@@ -1,0 +1,192 @@
+//! The policy as an agent's layer and slash command.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use neo_core::{
+    BoxError, Call, Choice, Event, Fact, Layer, Link, Menu, Outcome, Response, SlashCommand,
+    SlashContext, SlashSpec, Terms, Turn, Verdict, async_trait,
+};
+use neo_workspace::{Defaults, ReadError, Workspace};
+
+use crate::decision::Objection;
+use crate::policy::{Policy, Role};
+use crate::{Approval, Mode, Rule};
+
+const NO_SANDBOX: &str = "edits run, but commands ask first, as this system has no sandbox";
+
+/// What a session may do, and where.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The mode to start in.
+    pub mode: Mode,
+    /// What runs without the question that the mode would ask.
+    pub allow: Vec<Rule>,
+    /// What never runs.
+    pub deny: Vec<Rule>,
+    /// What always asks. Ignored unless `attended`.
+    pub tool_approvals: Vec<Approval>,
+    /// Whether somebody can answer questions. If not, whatever would ask is denied.
+    pub attended: bool,
+    /// Whether commands can be confined.
+    pub sandbox_available: bool,
+    /// The project and any added folders.
+    pub workspace: Workspace,
+    /// The user's home folder.
+    pub home: Option<PathBuf>,
+}
+
+/// Why a session cannot start, or cannot switch to a mode.
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    /// `auto` would let commands change all of the user's files.
+    #[error(
+        "auto mode needs a project, and {} is or holds your home folder; \
+        start Neo in a project's folder or choose another --mode",
+        .0.display()
+    )]
+    NotAProject(PathBuf),
+    /// `auto` could neither confine a command nor ask about it.
+    #[error(
+        "auto mode needs a sandbox, and this system has none; \
+        in a container or VM that you can throw away, use --mode trusted"
+    )]
+    NoSandbox,
+    /// `permissions.yaml` is malformed.
+    #[error("{0}")]
+    Lists(String),
+    /// A file could not be read.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+}
+
+/// The layer that judges every call, and the `/permissions` command that changes its mode.
+pub struct Permissions {
+    /// The live mode, rules and grants, which all of a session's agents share.
+    policy: Arc<Policy>,
+    role: Role,
+    /// What the model is told about each mode.
+    prompts: Vec<(Mode, String)>,
+    /// By call id: what its question offered, so that exactly that is granted.
+    offers: Mutex<HashMap<String, Vec<Rule>>>,
+}
+
+impl Permissions {
+    /// Permissions for a session, to add to its agent both as a layer and as a command.
+    pub fn new(settings: Settings, defaults: &Defaults) -> Result<Arc<Self>, SetupError> {
+        let policy = Arc::new(Policy::new(settings, defaults)?);
+        let prompt = |mode| Ok((mode, defaults.text(&format!("prompts/mode-{mode}.md"))?));
+        let prompts = Mode::ALL.into_iter().map(prompt).collect::<Result<_, ReadError>>()?;
+        Ok(Arc::new(Self { policy, role: Role::Main, prompts, offers: Mutex::default() }))
+    }
+
+    /// The layer for a child agent. It follows this one's mode, and shares its rules and grants.
+    pub fn child(&self) -> Arc<Self> {
+        self.in_role(if self.role == Role::Main { Role::Child } else { self.role })
+    }
+
+    /// As [`child`](Self::child), for an agent that may not write or run anything in any mode.
+    pub fn read_only_child(&self) -> Arc<Self> {
+        self.in_role(Role::ReadOnlyChild)
+    }
+
+    /// Whether the contents of the file at this absolute path must not reach the model unasked.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.policy.hides(path)
+    }
+
+    fn in_role(&self, role: Role) -> Arc<Self> {
+        let (policy, prompts) = (Arc::clone(&self.policy), self.prompts.clone());
+        Arc::new(Self { policy, role, prompts, offers: Mutex::default() })
+    }
+
+    fn offers(&self) -> MutexGuard<'_, HashMap<String, Vec<Rule>>> {
+        self.offers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn summary(&self, mode: Mode) -> &'static str {
+        if self.policy.lacks_sandbox(mode) { NO_SANDBOX } else { mode.summary() }
+    }
+
+    fn show_mode(&self, link: &Link) {
+        let value = Some(self.policy.mode().to_string());
+        link.emit(Event::Indicator { name: "mode".into(), value });
+    }
+
+    fn menu(&self) -> Menu {
+        let choice = |mode: Mode| Choice {
+            label: mode.to_string(),
+            detail: self.summary(mode).into(),
+            current: mode == self.policy.mode(),
+            command: format!("/permissions {mode}"),
+            ..Choice::default()
+        };
+        let choices = Mode::ALL.map(choice).into();
+        Menu { title: "Permissions for this session".into(), choices, ..Menu::default() }
+    }
+}
+
+#[async_trait]
+impl Layer for Permissions {
+    fn on_start(&self, link: &Link) {
+        if self.role != Role::Main {
+            return;
+        }
+        self.show_mode(link);
+        if self.policy.lacks_sandbox(self.policy.mode()) {
+            link.warn(format!("In auto mode {NO_SANDBOX}."));
+        }
+    }
+
+    fn facts(&self) -> Vec<Fact> {
+        let told = match self.policy.mode() {
+            _ if self.role == Role::ReadOnlyChild => Mode::Readonly,
+            mode if self.policy.lacks_sandbox(mode) => Mode::Ask,
+            mode => mode,
+        };
+        let prompts = self.prompts.iter().filter(|(mode, _)| *mode == told);
+        prompts.map(|(_, text)| Fact::new("permissions", text)).collect()
+    }
+
+    async fn judge(&self, call: &Call, terms: &mut Terms) -> Verdict {
+        match self.policy.judge(call, self.role, terms) {
+            None => Verdict::Allow,
+            Some(Objection::Deny(reason)) => Verdict::Deny(reason),
+            Some(Objection::Ask(ask)) if !self.policy.attended => ask.unanswerable(),
+            Some(Objection::Ask(ask)) => {
+                self.offers().insert(call.id.clone(), ask.offer().unwrap_or_default().into());
+                ask.question()
+            }
+        }
+    }
+
+    async fn grant(&self, call: &Call) {
+        self.policy.grant(self.offers().remove(&call.id).unwrap_or_default());
+    }
+
+    async fn after_turn(&self, _: &Outcome, _: Turn<'_>) {
+        self.offers().clear();
+    }
+}
+
+#[async_trait]
+impl SlashCommand for Permissions {
+    fn spec(&self) -> SlashSpec {
+        SlashSpec {
+            name: "permissions".into(),
+            args: "[mode]".into(),
+            description: "Choose what runs without asking".into(),
+        }
+    }
+
+    async fn run(&self, args: &str, context: SlashContext<'_>) -> Result<Response, BoxError> {
+        if args.is_empty() {
+            return Ok(Response::Menu(self.menu()));
+        }
+        let mode = args.parse()?;
+        self.policy.set_mode(mode)?;
+        self.show_mode(&context.link);
+        Ok(Response::Text(format!("{mode}: {}", self.summary(mode))))
+    }
+}
