@@ -57,6 +57,9 @@ fn target(text: &str) -> Result<Target, String> {
     let head = head.trim().to_ascii_lowercase();
     match (head.as_str(), pattern) {
         ("bash" | "web_fetch" | "mcp", "*") => Ok(Target::Tool(head)),
+        _ if pattern.contains("), ") && head != "bash" => {
+            Err("give each rule its own entry".into())
+        }
         (_, "") => Err(format!("put a pattern in the brackets, or write {head} alone")),
         ("bash", _) => pattern.parse().map(Target::Run).map_err(String::from),
         ("read_file", _) => path(pattern).map(Target::Read),

@@ -1,7 +1,7 @@
 //! Judging shell lines.
 
 use std::cell::LazyCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use neo_core::Terms;
 
@@ -108,8 +108,8 @@ impl Case<'_> {
             ));
         }
         let stays = |command: &&Command| {
-            matches!(command.words.as_slice(), [Word::Text(cd), Word::Text(folder)]
-                if cd == "cd" && self.files(line, folder).all(|file| file.path == cwd))
+            let words: Vec<&str> = command.words.iter().filter_map(Word::text).collect();
+            matches!(words.as_slice(), ["cd", folder] if Path::new(folder) == cwd)
         };
         let commands = line.top.iter().filter(|command| !stays(command));
         let redirects = line.redirects.iter().flat_map(|(access, word)| {
@@ -153,7 +153,7 @@ impl Case<'_> {
         };
         let is_private = |file: File| {
             // A pattern such as `/api/` is no path: nothing that it begins with exists.
-            let is_path = || file.path.iter().take(2).collect::<std::path::PathBuf>().exists();
+            let is_path = || file.path.iter().take(2).collect::<PathBuf>().exists();
             self.policy.places.workspace.readable(&file.path).is_err() && is_path()
                 || command.opens_arguments && self.guard(Access::Read, &file, TITLE).is_some()
         };

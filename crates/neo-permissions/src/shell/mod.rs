@@ -166,13 +166,19 @@ impl Reader<'_> {
             self.wrap_script(command, shell_script(&words[1..]), depth);
         } else if let Some((name_length, operands)) = find(&lists.wrappers) {
             let starts = command_starts(words, name_length, operands);
+            // As in `env -S'make all'`.
+            let holds_line =
+                |word: &Word| word.is_flag() && word.text().is_some_and(|flag| flag.contains(' '));
+            if words[..starts.first().map_or(words.len(), |&start| start)].iter().any(holds_line) {
+                self.blur(Clarity::Opaque);
+            }
             starts.iter().for_each(|&start| self.wrap(command, start, depth));
             command.transparent = starts == [name_length + operands]
                 && command.inner.len() == 1
                 && command.inner[0].words == words[name_length + operands..]
                 && lists.transparent_wrappers.iter().any(|known| known == program);
             if starts.is_empty() {
-                // A grant for `env` alone must not be mistaken for one that covers what it can run.
+                // Any flag could be the one that holds a command.
                 command.must_spell = words.len();
             }
         } else if let Some((name_length, _)) = find(&lists.runners) {
@@ -216,6 +222,10 @@ impl Reader<'_> {
 
     fn enter(&mut self, folder: Option<&Word>) {
         let Some(folder) = folder.map_or(Some("~"), Word::text) else { return };
+        // To `cd`, `link/..` is where the link lies, and to other programs it is where it leads.
+        if folder.split('/').skip_while(|part| *part == "..").any(|part| part == "..") {
+            self.blur(Clarity::Dynamic);
+        }
         // An earlier `cd` may have failed or been in a subshell, so each folder so far is a start.
         let starts = self.line.folders.clone();
         for (index, start) in starts.iter().enumerate() {

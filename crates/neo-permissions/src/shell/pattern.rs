@@ -189,7 +189,9 @@ impl FromStr for CommandPattern {
             let mut line = syntax::parse(text);
             let is_simple = line.clarity == Clarity::Plain && line.redirects.is_empty();
             let only = line.commands.pop().filter(|_| is_simple && line.commands.is_empty());
-            only.ok_or("give the first words of one command, with no pipe, chain or redirection")?
+            only.ok_or(
+                "give the first words of one command, with no chain, redirection or variable",
+            )?
         };
         let part = |word| match word {
             Word::Text(text) => Ok(Part { text, open: false }),

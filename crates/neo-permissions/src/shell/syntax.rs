@@ -110,7 +110,15 @@ impl<'a> Reader<'a> {
     fn command(&mut self, node: Node, children: &[Node]) {
         self.check_gaps(node, children, " \t");
         let parts = children.iter().filter(|child| !child.kind().ends_with("_redirect"));
-        let mut words = self.words(parts.copied());
+        let mut words = self.words(parts.clone().copied());
+        // An assignment stays one word whatever its value, and so cannot hide the program.
+        let assignments = parts.take_while(|part| part.kind() == "variable_assignment");
+        for (word, part) in
+            words.iter_mut().zip(assignments).filter(|(word, _)| word.text().is_none())
+        {
+            *word = Word::Text(self.text(part.byte_range()).into());
+            self.blur(Clarity::Dynamic);
+        }
         words.extend(self.late_arguments.remove(&node.id()).unwrap_or_default());
         self.found.commands.push(words);
     }
@@ -196,7 +204,9 @@ impl<'a> Reader<'a> {
         let mut end = node.start_byte();
         for child in children {
             let gap = self.text(end..child.start_byte());
-            self.require(is_blank(gap, blanks));
+            // The grammar drops the dash of `python - <<END`.
+            let is_dash = gap.trim() == "-" && child.kind() == "heredoc_redirect";
+            self.require(is_dash || is_blank(gap, blanks));
             if child.kind() == "comment" {
                 let before = self.text(0..child.start_byte());
                 let is_apart = before.ends_with([' ', '\t', '\n', ';']) || before.is_empty();

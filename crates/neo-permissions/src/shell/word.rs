@@ -69,5 +69,7 @@ pub(crate) fn quote(text: &str) -> Cow<'_, str> {
 
 /// Whether `text` means only itself to a shell, even without quotes.
 pub(crate) fn is_bare(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-+=.,:/@%".contains(c))
+    !text.is_empty()
+        && !text.starts_with('=')
+        && text.chars().all(|c| c.is_alphanumeric() || "_-+=.,:/@%".contains(c))
 }
