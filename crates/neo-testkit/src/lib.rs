@@ -3,12 +3,16 @@
 // A test double reports a broken expectation by panicking.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod http;
+mod mock;
 mod project;
 mod script;
 mod scripted;
 #[cfg(feature = "terminal")]
 pub mod terminal;
 
+pub use http::{HttpRequest, HttpResponse, HttpServer};
+pub use mock::{MockServer, Protocol, Received, Reply};
 pub use project::Project;
 pub use script::{Action, call, say, think};
 pub use scripted::{ScriptedProvider, SeenRequest};
