@@ -1,31 +1,143 @@
 //! The launcher that confines.
 
+use std::collections::HashMap;
 use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use neo_core::{Launch, Launcher, Layer, Process};
+use neo_core::{Launch, Launcher, Link, Process};
+use tempfile::TempDir;
 
-use crate::{Environment, Policy, Unconfined};
+use crate::command::start;
+use crate::layer::set_aside_new;
+use crate::layout::Layout;
+use crate::settings::Settings;
+use crate::{Environment, Policy, failed_to, os};
 
-/// Starts processes, and confines those that ask for it. Clones share one session.
+/// Starts processes, and confines those that ask for it. As a [`neo_core::Layer`], placed after
+/// the one that decides what is confined, it explains what it blocked.
+///
+/// Clones share one session. Dropping the last ends its processes and removes its temp folder.
 #[derive(Clone)]
-pub struct Sandbox(Unconfined);
+pub struct Sandbox(pub(crate) Arc<Shared>);
+
+/// How much of the policy this system enforces.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Level {
+    /// All that the system's sandbox is documented to.
+    Full,
+    /// Linux refused user namespaces. The text tells the user which promises that costs.
+    Reduced(String),
+}
+
+/// The most that a sandbox asks of Linux, so that tests on a new kernel can try the ways of old ones.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub struct Ceiling {
+    pub namespaces: bool,
+    pub landlock: u32,
+}
+
+pub(crate) struct Shared {
+    environment: Environment,
+    policy: Policy,
+    ceiling: Ceiling,
+    setting_up: Mutex<()>,
+    pub session: OnceLock<Session>,
+    pub link: OnceLock<Link>,
+    /// For each running call, the protected paths that did not exist when it began.
+    pub missing: Mutex<HashMap<String, Vec<PathBuf>>>,
+}
+
+pub(crate) struct Session {
+    pub layout: Arc<Layout>,
+    pub level: Level,
+    environment: Environment,
+    confiner: Mutex<os::Confiner>,
+    _temp: TempDir,
+}
 
 impl Sandbox {
     /// Does no work: the session is set up when the first confined command needs it.
-    pub fn new(environment: Environment, _policy: Policy) -> Self {
-        Self(Unconfined::new(environment))
+    pub fn new(environment: Environment, policy: Policy) -> Self {
+        Self::below(Ceiling { namespaces: true, landlock: u32::MAX }, environment, policy)
+    }
+
+    #[doc(hidden)]
+    pub fn below(ceiling: Ceiling, environment: Environment, policy: Policy) -> Self {
+        Self(Arc::new(Shared {
+            environment,
+            policy,
+            ceiling,
+            setting_up: Mutex::default(),
+            session: OnceLock::new(),
+            link: OnceLock::new(),
+            missing: Mutex::default(),
+        }))
     }
 
     /// Whether this system can confine commands at all. It costs a system call or two.
     pub fn is_available() -> bool {
-        false
+        os::is_available()
+    }
+
+    /// Sets the session up, if that is still to do, and says what it enforces. Blocks meanwhile.
+    pub fn level(&self) -> io::Result<Level> {
+        Ok(self.session()?.level.clone())
+    }
+
+    fn session(&self) -> io::Result<&Session> {
+        let _alone = lock(&self.0.setting_up);
+        if let Some(session) = self.0.session.get() {
+            return Ok(session);
+        }
+        let session = Session::new(&self.0).map_err(failed_to("start the sandbox"))?;
+        Ok(self.0.session.get_or_init(|| session))
     }
 }
 
 impl Launcher for Sandbox {
     fn launch(&self, launch: Launch) -> io::Result<Process> {
-        self.0.launch(launch)
+        if !launch.sandboxed {
+            return start(launch, self.0.environment.clone(), os::spawn);
+        }
+        let session = self.session()?;
+        start(launch, session.environment.clone(), |command| lock(&session.confiner).spawn(command))
     }
 }
 
-impl Layer for Sandbox {}
+impl Session {
+    fn new(Shared { environment, policy, ceiling, .. }: &Shared) -> io::Result<Self> {
+        if !os::is_available() {
+            return Err(io::Error::other("this system has none; use `--mode ask` or `trusted`"));
+        }
+        let settings = Settings::load(policy, environment)?;
+        let temp = private_temp(environment).map_err(failed_to("create a temp folder"))?;
+        let layout = Arc::new(Layout::new(policy, &settings, temp.path())?);
+        let (confiner, level) = os::Confiner::new(layout.clone(), *ceiling)?;
+
+        let mut environment = settings.environment_without_secrets()?;
+        let temp_names = ["TMPDIR", "TMP", "TEMP"];
+        environment.0.extend(temp_names.map(|name| (name.into(), temp.path().into())));
+        Ok(Self { layout, level, environment, confiner: Mutex::new(confiner), _temp: temp })
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        lock(&self.confiner).end_stragglers();
+        set_aside_new(&self.layout, &[]);
+    }
+}
+
+fn private_temp(environment: &Environment) -> io::Result<TempDir> {
+    use std::os::unix::fs::PermissionsExt;
+    let parent = environment.get("TMPDIR").map(Path::new);
+    let parent = parent.filter(|dir| dir.is_absolute() && dir.is_dir()).unwrap_or("/tmp".as_ref());
+    let private = PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new().prefix("neo-").permissions(private).tempdir_in(parent)
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

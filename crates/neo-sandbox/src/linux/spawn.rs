@@ -11,7 +11,8 @@ use rustix::process::{Pid, Resource, WaitOptions, chdir, getrlimit, setsid, wait
 
 use crate::command::Command;
 
-const STACK_BYTES: usize = 128 * 1024;
+const STACK_BYTES: usize = 64 * 1024;
+const LAST_SIGNAL: c_int = 64;
 
 /// Starts a command with all the user's rights.
 pub(crate) fn spawn(command: Command) -> io::Result<Pid> {
@@ -124,13 +125,15 @@ fn close_the_rest_on_exec() {
     }
 }
 
+/// Goes around the C library, which would refuse to touch the signals that it keeps for itself.
 fn reset_signals() {
-    // SAFETY: the child has its own table of handlers, and all zeroes mean "default" and "none".
+    let (zeroes, nowhere, set_bytes) = ([0u64; 4], ptr::null_mut::<u64>(), size_of::<u64>());
+    // SAFETY: the child has its own table of handlers. The zeroes are as long as the kernel's
+    // `sigaction`, and stand for the default action and for the empty set.
     unsafe {
-        let default: libc::sigaction = mem::zeroed();
-        for signal in 1..=libc::SIGRTMAX() {
-            libc::sigaction(signal, &default, ptr::null_mut());
+        for signal in 1..=LAST_SIGNAL {
+            libc::syscall(libc::SYS_rt_sigaction, signal, &zeroes, nowhere, set_bytes);
         }
-        libc::sigprocmask(libc::SIG_SETMASK, &default.sa_mask, ptr::null_mut());
+        libc::syscall(libc::SYS_rt_sigprocmask, libc::SIG_SETMASK, &zeroes, nowhere, set_bytes);
     }
 }
