@@ -70,6 +70,7 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let folder = open_dir(folder)?;
     let file = open_in(&folder, name, OpenOptions::new().write(true))?;
     let old = file.metadata()?;
+    // A new file in its place would part it from its other names.
     if old.nlink() > 1 {
         return overwrite(&file, old.len(), contents);
     }

@@ -40,8 +40,9 @@ pub(super) fn loose(text: &[u8], old: &str, overlap: Overlap) -> Vec<Range<usize
     // Space that was folded away still marks an edge: `  x = 1` is not in `max = 1`.
     let starts_line = old.starts_with(BLANKS) && !needle.starts_with(b"\n");
     let ends_line = old.ends_with(BLANKS) && !needle.ends_with(b"\n");
+    let is_line_start = |at: usize| at == 0 || haystack[at - 1] == b'\n';
     let mut spans = find(&haystack, &needle, overlap, |span| {
-        (!starts_line || span.start == 0 || haystack[span.start - 1] == b'\n')
+        (!starts_line || is_line_start(span.start))
             && (!ends_line || haystack.get(span.end) == Some(&b'\n'))
     });
 
@@ -54,8 +55,9 @@ pub(super) fn loose(text: &[u8], old: &str, overlap: Overlap) -> Vec<Range<usize
         let origin = |(_, (_, origin)): (usize, (u8, Range<usize>))| origin;
         let first = firsts.find(|(index, _)| *index == span.start).map(origin);
         let last = lasts.find(|(index, _)| *index + 1 == span.end).map(origin);
+        let takes_indent = is_line_start(span.start) && !needle.starts_with(b"\n");
         *span = first.unwrap_or_default().start..last.unwrap_or_default().end;
-        if starts_line {
+        if takes_indent {
             span.start -= blanks(&mut text[..span.start].iter().rev());
         }
         if old.ends_with(BLANKS) {

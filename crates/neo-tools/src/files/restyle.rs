@@ -48,7 +48,8 @@ pub(super) fn loose(found: &str, old: &str, new: &str, line_end: &str) -> String
         new_lines.pop_if(|last| last.trim().is_empty());
     }
     let ends: Vec<_> = found.split_inclusive('\n').map(|line| &line[body(line).len()..]).collect();
-    // A first line that is not indented may have been quoted from its middle.
+    // A first line that is not indented may have been quoted from its first word, so it says
+    // nothing of how the model indents.
     let first_whole = usize::from(!old.starts_with(BLANKS));
     let pairs = || old_lines.iter().copied().zip(found_lines.iter().copied());
     let mut indents = Indents::new(pairs().skip(first_whole), &new_lines);
@@ -56,8 +57,7 @@ pub(super) fn loose(found: &str, old: &str, new: &str, line_end: &str) -> String
     let deadline = Some(Instant::now() + Duration::from_secs(1));
     let mut written: Vec<(String, &str)> = Vec::new();
     for op in capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline) {
-        let (tag, replaced, inserted) = op.as_tag_tuple();
-        let mut replaced = replaced.fuse();
+        let (tag, mut replaced, inserted) = op.as_tag_tuple();
         for index in inserted {
             let (line, twin) = (new_lines[index], replaced.next());
             let end = twin.and_then(|twin| ends.get(twin)).filter(|end| !end.is_empty());
@@ -66,14 +66,20 @@ pub(super) fn loose(found: &str, old: &str, new: &str, line_end: &str) -> String
                 indents.learn(old, found);
             }
             let (indent, content) = split_indent(line);
+            let content = pair.map_or(content.into(), |pair| with_own_quotes(content, pair));
+            let is_unchanged =
+                tag == DiffTag::Equal && (index < first_whole) == (twin < Some(first_whole));
             let text = match pair {
-                Some((_, found)) if tag == DiffTag::Equal => found.to_owned(),
-                _ if content.is_empty() && index + 1 < new_lines.len() => String::new(),
-                _ => {
-                    let is_kept = line.is_empty() || index < first_whole;
-                    let indent = if is_kept { indent.into() } else { indents.translate(indent) };
-                    indent + &pair.map_or(content.into(), |pair| with_own_quotes(content, pair))
+                Some((_, found)) if is_unchanged => found.to_owned(),
+                _ if index < first_whole => {
+                    let is_removed = line.is_empty() && old.ends_with('\n');
+                    let own = if is_removed { "" } else { split_indent(found).0 };
+                    deepen(own, indent) + &content
                 }
+                _ if content.is_empty() && (line.is_empty() || index + 1 < new_lines.len()) => {
+                    String::new()
+                }
+                _ => indents.translate(indent) + &content,
             };
             written.push((text, end.copied().unwrap_or(line_end)));
         }
@@ -167,6 +173,12 @@ impl<'a> Indents<'a> {
         let tabs = if self.uses_tabs { columns / TAB_WIDTH } else { 0 };
         "\t".repeat(tabs) + &" ".repeat(columns - tabs * TAB_WIDTH)
     }
+}
+
+/// The file's indentation `own`, and as much again as the model added.
+fn deepen(own: &str, added: &str) -> String {
+    let tabs = "\t".repeat(width(added).div_ceil(TAB_WIDTH));
+    [own, if own.starts_with('\t') { &tabs } else { added }].concat()
 }
 
 fn width(indent: &str) -> usize {

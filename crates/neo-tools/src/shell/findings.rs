@@ -20,7 +20,7 @@ const MAX_PER_KIND: usize = 60;
 /// How many lines that differ only in their numbers are kept.
 const MAX_ALIKE: usize = 3;
 const MAX_LINE_BYTES: usize = 300;
-const LINES_BEFORE: usize = 3;
+const LINES_BEFORE: usize = 4;
 const LINES_AFTER: usize = 12;
 /// A report ends at the first blank line after this many.
 const MIN_LINES_AFTER: usize = 3;
@@ -71,7 +71,7 @@ impl Findings {
                 let alike = self.alike.entry(shape).or_default();
                 *alike += 1;
                 if *alike <= MAX_ALIKE {
-                    let context = context(&text[..begin], &text[start..], number, after);
+                    let context = context([&text[..begin], &text[start..]], number, after, kinds);
                     findings.push(Finding { line: (number, shown), context });
                 }
             }
@@ -80,12 +80,19 @@ impl Findings {
     }
 }
 
-fn context(before: &[u8], after: &[u8], number: usize, max_after: usize) -> Vec<Numbered> {
+/// The lines around a finding, up to the nearest on each side that is harmless.
+fn context(
+    [before, after]: [&[u8]; 2],
+    number: usize,
+    max_after: usize,
+    kinds: &RegexSet,
+) -> Vec<Numbered> {
     let is_feed = |byte: &u8| *byte == b'\n';
-    let is_blank = |line: &[u8]| line.trim_ascii().is_empty();
-    let after = (number + 1..).zip(after.split_inclusive(is_feed)).take(max_after);
-    let after = after.take_while(|(at, line)| at - number <= MIN_LINES_AFTER || !is_blank(line));
-    let before = (1..number).rev().zip(before.split_inclusive(is_feed).rev()).take(LINES_BEFORE);
-    let lines = after.chain(before.take_while(|(_, line)| !is_blank(line)));
-    lines.map(|(at, line)| (at, around(line.trim_ascii_end(), 0, MAX_LINE_BYTES))).collect()
+    let belongs = |(_, line): &(usize, &[u8])| !kinds.matches(line).matched(0);
+    let after = after.split_inclusive(is_feed).map(<[u8]>::trim_ascii_end).take(max_after);
+    let after = (number + 1..).zip(after).take_while(belongs);
+    let after = after.take_while(|(at, line)| at - number <= MIN_LINES_AFTER || !line.is_empty());
+    let before = before.split_inclusive(is_feed).rev().map(<[u8]>::trim_ascii_end);
+    let before = (1..number).rev().zip(before).take(LINES_BEFORE).take_while(belongs);
+    after.chain(before).map(|(at, line)| (at, around(line, 0, MAX_LINE_BYTES))).collect()
 }

@@ -1,0 +1,15 @@
+//! The tools as a model meets them: through a running agent.
+
+#![allow(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod digest;
+mod edit;
+mod harness;
+#[cfg(feature = "images")]
+mod images;
+mod jobs;
+mod read;
+mod search;
+mod shell;
+mod terms;
+mod write;
