@@ -5,14 +5,15 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, OpenOptions};
-use cap_tempfile::TempFile;
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use neo_core::{BoxError, Effect, ToolContext};
+use xattr::FileExt as _;
 
 /// The path in the plan that the layers approved.
 pub(crate) fn approved_path(context: &ToolContext) -> Result<PathBuf, BoxError> {
@@ -35,7 +36,7 @@ pub(crate) fn open(path: &Path) -> io::Result<File> {
         return Err(swapped());
     }
     if !kind.is_file() {
-        return Err(not_regular());
+        return Err(io::Error::other("it is a pipe, socket or device, not a regular file"));
     }
     open_in(&folder, name, OpenOptions::new().read(true))
 }
@@ -45,11 +46,38 @@ pub(crate) fn open_dir(path: &Path) -> io::Result<Dir> {
     descend(path, step)
 }
 
-/// Opens a regular file of `folder`, without ever waiting.
-pub(crate) fn open_in(folder: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<File> {
-    let file = folder.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?;
-    let file = file.into_std();
-    if file.metadata()?.is_file() { Ok(file) } else { Err(not_regular()) }
+/// Opens files all over a tree. It holds the way to the last one open, since the next is near.
+#[derive(Default)]
+pub(crate) struct Trail {
+    path: PathBuf,
+    /// One for each component of `path`.
+    folders: Vec<Dir>,
+}
+
+impl Trail {
+    pub(crate) fn open(&mut self, path: &Path) -> io::Result<File> {
+        let (folder, name) = split(path)?;
+        if folder.as_os_str() != self.path.as_os_str() {
+            while !folder.starts_with(&self.path) && self.folders.pop().is_some() {
+                self.path.pop();
+            }
+            for name in folder.iter().skip(self.folders.len()) {
+                self.folders
+                    .push(self.folders.last().map_or_else(top, |parent| step(parent, name))?);
+                self.path.push(name);
+            }
+        }
+        open_in(
+            self.folders.last().ok_or(ErrorKind::NotFound)?,
+            name,
+            OpenOptions::new().read(true),
+        )
+    }
+}
+
+/// Opens a file of `folder`. Should it have become a pipe, nothing waits on it.
+fn open_in(folder: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<File> {
+    Ok(folder.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?.into_std())
 }
 
 /// Creates a file and any missing folders. Nothing is left of a file that could not be written.
@@ -61,7 +89,7 @@ pub(crate) fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
         }
         opened => opened,
     })?;
-    publish(TempFile::new(&folder)?, name, contents)
+    Draft::new(&folder, 0o666)?.publish(name, contents)
 }
 
 /// Gives a file new contents and keeps its mode, owner and links. A failure leaves it as it was.
@@ -74,14 +102,8 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     if old.nlink() > 1 {
         return overwrite(&file, old.len(), contents);
     }
-    let twin = TempFile::new(&folder).and_then(|twin| {
-        let handle = twin.as_file().try_clone()?.into_std();
-        fchown(&handle, Some(old.uid()), Some(old.gid()))?;
-        handle.set_permissions(old.permissions())?;
-        Ok(twin)
-    });
-    match twin {
-        Ok(twin) => publish(twin, name, contents),
+    match Draft::like(&file, &folder) {
+        Ok(draft) => draft.publish(name, contents),
         // The folder is closed to us, or the file is someone else's.
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
             overwrite(&file, old.len(), contents)
@@ -90,10 +112,48 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     }
 }
 
-fn publish(mut draft: TempFile<'_>, name: &OsStr, contents: &[u8]) -> io::Result<()> {
-    draft.write_all(contents)?;
-    draft.as_file().sync_data()?;
-    draft.replace(name)
+/// A file under a temporary name, removed unless it is published.
+struct Draft<'a> {
+    folder: &'a Dir,
+    name: String,
+    file: File,
+}
+
+impl<'a> Draft<'a> {
+    fn new(folder: &'a Dir, mode: u32) -> io::Result<Self> {
+        let name = format!(".neo-{:016x}.tmp", RandomState::new().hash_one(()));
+        let file =
+            folder.open_with(&name, OpenOptions::new().write(true).create_new(true).mode(mode))?;
+        Ok(Self { folder, name, file: file.into_std() })
+    }
+
+    /// A draft with the owner and mode of `model`, and those extended attributes that we may set.
+    fn like(model: &File, folder: &'a Dir) -> io::Result<Self> {
+        let (draft, metadata) = (Self::new(folder, 0o600)?, model.metadata()?);
+        let own = draft.file.metadata()?;
+        if (own.uid(), own.gid()) != (metadata.uid(), metadata.gid()) {
+            fchown(&draft.file, Some(metadata.uid()), Some(metadata.gid()))?;
+        }
+        draft.file.set_permissions(metadata.permissions())?;
+        for name in model.list_xattr().into_iter().flatten() {
+            if let Ok(Some(value)) = model.get_xattr(&name) {
+                draft.file.set_xattr(&name, &value).ok();
+            }
+        }
+        Ok(draft)
+    }
+
+    fn publish(mut self, name: &OsStr, contents: &[u8]) -> io::Result<()> {
+        self.file.write_all(contents)?;
+        self.file.sync_data()?;
+        self.folder.rename(&self.name, self.folder, name)
+    }
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        self.folder.remove_file(&self.name).ok();
+    }
 }
 
 /// Writes in place, claiming any extra room first, so that a full disk costs no old byte.
@@ -108,8 +168,11 @@ fn overwrite(file: &File, old_length: u64, contents: &[u8]) -> io::Result<()> {
 }
 
 fn descend(path: &Path, step: impl Fn(&Dir, &OsStr) -> io::Result<Dir>) -> io::Result<Dir> {
-    let top = Dir::open_ambient_dir("/", cap_std::ambient_authority())?;
-    path.iter().skip(1).try_fold(top, |parent, name| step(&parent, name))
+    path.iter().skip(1).try_fold(top()?, |parent, name| step(&parent, name))
+}
+
+fn top() -> io::Result<Dir> {
+    Dir::open_ambient_dir("/", cap_std::ambient_authority())
 }
 
 fn step(parent: &Dir, name: &OsStr) -> io::Result<Dir> {
@@ -119,15 +182,10 @@ fn step(parent: &Dir, name: &OsStr) -> io::Result<Dir> {
     })
 }
 
-/// A path's folder and its name there.
-pub(crate) fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
+fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
     path.parent().zip(path.file_name()).ok_or_else(|| ErrorKind::IsADirectory.into())
 }
 
 fn swapped() -> io::Error {
     io::Error::other("part of its path became a symlink after the call was checked")
-}
-
-fn not_regular() -> io::Error {
-    io::Error::other("it is a pipe, socket or device, not a regular file")
 }

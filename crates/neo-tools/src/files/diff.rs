@@ -1,55 +1,104 @@
 //! A change as the user sees it.
 
 use std::fmt::Write;
-use std::time::Duration;
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use neo_core::Diff;
-use similar::{ChangeTag, TextDiff};
+use similar::{Algorithm, ChangeTag, capture_diff_slices_deadline, group_diff_ops};
 
 use crate::excerpt::{around, line_feeds, line_start};
 
 const CONTEXT_LINES: usize = 3;
 const MAX_BYTES: usize = 1024 * 1024;
 const MAX_LINE_BYTES: usize = 64 * 1024;
+const TIME_LIMIT: Duration = Duration::from_millis(500);
+const SHORT_LINES: usize = 400;
 
-pub(super) fn between(path: String, old: &[u8], new: &[u8]) -> Diff {
-    let (start, shared_end) = shared_ends(old, new);
-    let skipped = line_feeds(&old[..start]);
-    let changed = |text: &'_ [u8]| start..text.len() - shared_end;
-    let old = String::from_utf8_lossy(&old[changed(old)]);
-    let new = String::from_utf8_lossy(&new[changed(new)]);
-    let lines = [&old, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let compared =
-        TextDiff::configure().timeout(Duration::from_millis(200)).diff_slices(&lines[0], &lines[1]);
+/// A span of the old text, and where its replacement ends in the new one.
+pub(super) struct Edit {
+    pub(super) old: Range<usize>,
+    pub(super) new_end: usize,
+}
 
-    let mut diff = Diff { path, hunks: String::new(), added: 0, removed: 0 };
-    let mut left_out = 0;
-    for hunk in compared.grouped_ops(CONTEXT_LINES) {
-        let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
-        let range = |start: usize, end: usize| {
-            format!("{},{}", skipped + start + usize::from(end > start), end - start)
-        };
-        if diff.hunks.len() < MAX_BYTES {
-            let old = range(first.old_range().start, last.old_range().end);
-            let new = range(first.new_range().start, last.new_range().end);
-            writeln!(diff.hunks, "@@ -{old} +{new} @@").ok();
+/// The diff of two texts. Where the `edits` between them are known, far-apart ones are compared
+/// separately.
+pub(super) fn between(path: String, old: &[u8], new: &[u8], edits: &[Edit]) -> Diff {
+    let mut hunks = Hunks {
+        diff: Diff { path, hunks: String::new(), added: 0, removed: 0 },
+        deadline: Instant::now() + TIME_LIMIT,
+        lines_before: 0,
+        left_out: 0,
+    };
+    let (mut old_start, mut new_start) = (0, 0);
+    for pair in edits.windows(2) {
+        let mut feeds = memchr::memchr_iter(b'\n', &old[pair[0].old.end..pair[1].old.start]);
+        if let (Some(feed), Some(_)) = (feeds.nth(CONTEXT_LINES), feeds.nth(CONTEXT_LINES)) {
+            let (old_end, new_end) = (pair[0].old.end + feed + 1, pair[0].new_end + feed + 1);
+            hunks.compare(&old[old_start..old_end], &new[new_start..new_end]);
+            (old_start, new_start) = (old_end, new_end);
         }
-        for line in hunk.iter().flat_map(|op| compared.iter_changes(op)) {
-            diff.added += usize::from(line.tag() == ChangeTag::Insert);
-            diff.removed += usize::from(line.tag() == ChangeTag::Delete);
-            if diff.hunks.len() < MAX_BYTES {
-                let text = line.value().lines().next().unwrap_or_default();
-                let text = around(text.as_bytes(), 0, MAX_LINE_BYTES);
-                writeln!(diff.hunks, "{}{text}", line.tag()).ok();
-            } else {
-                left_out += 1;
+    }
+    hunks.compare(&old[old_start..], &new[new_start..]);
+    if hunks.left_out > 0 {
+        writeln!(hunks.diff.hunks, "\\ {} more lines are not shown", hunks.left_out).ok();
+    }
+    hunks.diff
+}
+
+struct Hunks {
+    diff: Diff,
+    deadline: Instant,
+    /// How many lines of the old text have been compared.
+    lines_before: usize,
+    left_out: usize,
+}
+
+impl Hunks {
+    /// Takes the next run of whole lines from each text.
+    fn compare(&mut self, old: &[u8], new: &[u8]) {
+        let (start, shared_end) = shared_ends(old, new);
+        let old_line = self.lines_before + line_feeds(&old[..start]);
+        let new_line = old_line + self.diff.added - self.diff.removed;
+        self.lines_before += line_feeds(old);
+        let texts =
+            [old, new].map(|text| String::from_utf8_lossy(&text[start..text.len() - shared_end]));
+        let [old, new] =
+            texts.each_ref().map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        // A short comparison cannot take long, so it is exact however late it comes.
+        let deadline = (old.len() + new.len() > SHORT_LINES).then_some(self.deadline);
+        let ops = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+
+        for hunk in group_diff_ops(ops, CONTEXT_LINES) {
+            let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
+            let range = |line: usize, start: usize, end: usize| {
+                format!("{},{}", line + start + usize::from(end > start), end - start)
+            };
+            if self.has_room() {
+                let old = range(old_line, first.old_range().start, last.old_range().end);
+                let new = range(new_line, first.new_range().start, last.new_range().end);
+                writeln!(self.diff.hunks, "@@ -{old} +{new} @@").ok();
+            }
+            for line in hunk.iter().flat_map(|op| op.iter_changes(&old, &new)) {
+                self.write(line.tag(), line.value());
             }
         }
     }
-    if left_out > 0 {
-        writeln!(diff.hunks, "\\ {left_out} more lines are not shown").ok();
+
+    fn write(&mut self, tag: ChangeTag, line: &str) {
+        self.diff.added += usize::from(tag == ChangeTag::Insert);
+        self.diff.removed += usize::from(tag == ChangeTag::Delete);
+        if self.has_room() {
+            let text = line.lines().next().unwrap_or_default().as_bytes();
+            writeln!(self.diff.hunks, "{tag}{}", around(text, 0, MAX_LINE_BYTES)).ok();
+        } else {
+            self.left_out += 1;
+        }
     }
-    diff
+
+    fn has_room(&self) -> bool {
+        self.diff.hunks.len() < MAX_BYTES
+    }
 }
 
 /// How many bytes at the start and at the end need no comparing: whole lines, short of the context.

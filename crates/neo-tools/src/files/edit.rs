@@ -9,6 +9,7 @@ use neo_core::{BoxError, Effect, Plan, Preview, Tool, ToolContext, ToolResult, a
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::diff::Edit;
 use super::document::{Document, MAX_BYTES, unmarked};
 use super::matching::{self, Overlap};
 use super::restyle::{self, LineEnds};
@@ -99,11 +100,13 @@ fn change(files: &Files, path: PathBuf, input: &Input) -> Result<Change, BoxErro
     let restyle = if is_exact { restyle::exact } else { restyle::loose };
     let mut line_ends = LineEnds::of(text);
     let (mut edited, mut copied) = (Vec::with_capacity(text.len() + new.len()), 0);
+    let mut edits = Vec::new();
     for span in &spans {
         let found = String::from_utf8_lossy(&text[span.clone()]);
         edited.extend(&text[copied..span.start]);
         edited.extend(restyle(&found, old, new, line_ends.at(span.start)).bytes());
         copied = span.end;
+        edits.push(Edit { old: span.clone(), new_end: edited.len() });
         if edited.len() as u64 > 2 * MAX_BYTES {
             return Err(files.cannot("edit", &path, "it would grow past 128 MiB"));
         }
@@ -121,7 +124,7 @@ fn change(files: &Files, path: PathBuf, input: &Input) -> Result<Change, BoxErro
     if !is_exact {
         report += " old_string differed in whitespace or quotes; the file's own style was kept.";
     }
-    Ok(Change { path, old: Some(document), text: edited, report })
+    Ok(Change { path, old: Some(document), text: edited, edits, report })
 }
 
 fn miss(name: &str, text: &[u8], old: &str, new: &str) -> String {

@@ -54,6 +54,7 @@ struct Change {
     /// The file as it is, if there is one.
     old: Option<Document>,
     text: Vec<u8>,
+    edits: Vec<diff::Edit>,
     /// What the model is told once it is made.
     report: String,
 }
@@ -78,7 +79,7 @@ impl Files {
 
     fn diff(&self, change: &Change) -> Diff {
         let old = change.old.as_ref().map_or(&[][..], |old| &old.text);
-        diff::between(self.workspace.show(&change.path), old, &change.text)
+        diff::between(self.workspace.show(&change.path), old, &change.text, &change.edits)
     }
 
     fn preview(&self, change: &Change) -> Option<Preview> {
@@ -87,7 +88,7 @@ impl Files {
 
     fn apply(&self, change: Change) -> Result<ToolResult, BoxError> {
         let diff = self.diff(&change);
-        let Change { path, old, text, report } = change;
+        let Change { path, old, text, report, .. } = change;
         // An edit does not show the model what someone else changed, so such a file stays stale.
         let is_stale = old.as_ref().is_some_and(|old| self.is_stale(&path, old));
         let (written, bytes) = match old {

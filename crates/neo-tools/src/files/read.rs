@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use neo_core::text::count;
-use neo_core::{BoxError, Effect, Link, Plan, Tool, ToolContext, ToolResult, async_trait};
+use neo_core::{
+    BoxError, Effect, Link, Plan, Tool, ToolContext, ToolResult, ToolStatus, async_trait,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -53,9 +55,11 @@ impl Tool for ReadFile {
     async fn run(&self, input: Input, context: &ToolContext) -> Result<ToolResult, BoxError> {
         let path = disk::approved_path(context)?;
         let (files, link) = (self.files.clone(), context.link.clone());
-        blocking(move || {
-            read(&files, &path, &input, link)
-                .map_err(|error| files.cannot_open("read", &path, &error))
+        blocking(move || match read(&files, &path, &input, link.clone()) {
+            Err(_) if link.is_cancelled() => {
+                Ok(ToolResult::new(ToolStatus::Cancelled, "Cancelled."))
+            }
+            outcome => outcome.map_err(|error| files.cannot_open("read", &path, &error)),
         })
         .await
     }

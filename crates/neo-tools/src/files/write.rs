@@ -65,7 +65,7 @@ fn change(files: &Files, path: PathBuf, content: String) -> Result<Change, BoxEr
         Ok(old) => old,
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let report = format!("Created {name} ({}).", bytes(&content));
-            return Ok(Change { path, old: None, text: content.into(), report });
+            return Ok(Change { path, old: None, text: content.into(), edits: Vec::new(), report });
         }
         Err(error) => return Err(files.cannot("write", &path, error)),
     };
@@ -82,5 +82,5 @@ fn change(files: &Files, path: PathBuf, content: String) -> Result<Change, BoxEr
         (content.to_owned(), "")
     };
     let report = format!("Replaced {name} ({}){style}.", bytes(&text));
-    Ok(Change { path, old: Some(old), text: text.into(), report })
+    Ok(Change { path, old: Some(old), text: text.into(), edits: Vec::new(), report })
 }

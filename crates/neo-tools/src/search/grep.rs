@@ -1,12 +1,10 @@
 //! `grep`.
 
-use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use cap_std::fs::{Dir, OpenOptions};
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
@@ -19,6 +17,7 @@ use serde::Deserialize;
 
 use super::listing::{Listing, Row};
 use super::walk::{Pattern, Walk};
+use crate::disk::Trail;
 use crate::excerpt::around;
 use crate::{PAGE_BYTES, blocking, disk};
 
@@ -136,8 +135,12 @@ impl<'a> Search<'a> {
                 .before_context(self.context_lines)
                 .after_context(self.context_lines)
                 .build();
-            let mut worker =
-                Worker { search: &self, regex: self.regex.clone(), searcher, folder: None };
+            let mut worker = Worker {
+                search: &self,
+                regex: self.regex.clone(),
+                searcher,
+                trail: Trail::default(),
+            };
             move |entry| worker.visit(entry)
         });
 
@@ -173,8 +176,7 @@ struct Worker<'a> {
     search: &'a Search<'a>,
     regex: RegexMatcher,
     searcher: Searcher,
-    /// The last file's folder, which is most often the next one's too.
-    folder: Option<(PathBuf, Dir)>,
+    trail: Trail,
 }
 
 impl Worker<'_> {
@@ -194,7 +196,7 @@ impl Worker<'_> {
     }
 
     fn search_file(&mut self, path: &Path) -> io::Result<()> {
-        let (search, file) = (self.search, self.open(path)?);
+        let (search, file) = (self.search, self.trail.open(path)?);
         let mut found =
             Found { search, path, rows: Vec::new(), bytes: 0, matches: 0, binary: false };
         self.searcher.search_file(&self.regex, &file, &mut found)?;
@@ -210,15 +212,6 @@ impl Worker<'_> {
             }
         }
         Ok(())
-    }
-
-    fn open(&mut self, path: &Path) -> io::Result<File> {
-        let (parent, name) = disk::split(path)?;
-        let folder = match self.folder.take() {
-            Some(folder) if folder.0.as_os_str() == parent.as_os_str() => folder,
-            _ => (parent.into(), disk::open_dir(parent)?),
-        };
-        disk::open_in(&self.folder.insert(folder).1, name, OpenOptions::new().read(true))
     }
 }
 

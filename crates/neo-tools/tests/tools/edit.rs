@@ -180,6 +180,21 @@ async fn the_result_carries_a_diff() {
 }
 
 #[tokio::test]
+async fn the_diff_of_scattered_edits_is_the_one_git_would_apply() {
+    let mut bench = Bench::with(Project::repository(), ".", |agent| agent);
+    let before: String = (0..20).map(|gap| format!("{}old\n", "same\n".repeat(gap))).collect();
+    bench.project.write("f", &before);
+    let input =
+        json!({"path": "f", "old_string": "old", "new_string": "a\nb", "replace_all": true});
+    let diff = bench.call("edit_file", input).await.diff.unwrap();
+    assert_eq!((diff.added, diff.removed), (40, 20));
+    assert!(diff.hunks.ends_with("@@ -207,4 +226,5 @@\n same\n same\n same\n-old\n+a\n+b\n"));
+    bench.project.write("patch", format!("--- a/f\n+++ b/f\n{}", diff.hunks));
+    bench.project.git(["apply", "--reverse", "patch"]);
+    assert_eq!(bench.project.read("f").unwrap(), before);
+}
+
+#[tokio::test]
 async fn two_edits_in_one_reply_both_land_in_order() {
     let project = Project::plain();
     project.write("f", "50 75\n");
@@ -200,11 +215,13 @@ async fn links_mode_and_group_are_kept() {
         fs::set_permissions(bench.path(other), PermissionsExt::from_mode(0o755)).unwrap();
         // Only root may do this; for anyone else the group stays their own.
         std::os::unix::fs::chown(bench.path(other), None, Some(4321)).ok();
+        let has_tag = xattr::set(bench.path(other), "user.tag", b"red").is_ok();
         let before = bench.path(other).metadata().unwrap();
         bench.ok("edit_file", edit(edited, "a", "longer")).await;
         bench.ok("edit_file", edit(edited, "longer", "b")).await;
         let after = bench.path(other).metadata().unwrap();
         assert_eq!(bench.bytes(other), b"b");
+        assert_eq!(matches!(xattr::get(bench.path(other), "user.tag"), Ok(Some(_))), has_tag);
         assert_eq!((after.mode(), after.gid()), (before.mode(), before.gid()));
     }
     assert!(bench.path("link").is_symlink());
