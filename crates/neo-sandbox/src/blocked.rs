@@ -49,33 +49,42 @@ pub(crate) fn explain(
         return None;
     }
     let known = [READ_ONLY, BUSY, DENIED, REFUSED, OFFLINE];
-    (result.text.lines().rev())
-        .filter(|line| line.len() <= MAX_LINE_BYTES && (!succeeded || is_diagnostic(line)))
-        .map(|line| Line { text: line, lowercase: line.to_ascii_lowercase() })
+    let lines: Vec<_> = result.text.lines().filter(|line| line.len() <= MAX_LINE_BYTES).collect();
+    (lines.iter().enumerate().rev())
+        .filter(|(_, text)| !succeeded || is_diagnostic(text))
+        .map(|(at, text)| Line::new(text, &lines[..at]))
         .filter(|line| known.iter().any(|phrases| line.says(phrases)))
         .take(MAX_LINES_CHECKED)
         .find_map(|line| {
             (line.paths(cwd).find_map(|path| about_path(session, &line, &path)))
-                .or_else(|| about_network(session, &line))
+                .or_else(|| about_network(session, &line, command))
                 .or_else(|| about_signal(&line))
         })
 }
 
 struct Line<'a> {
-    text: &'a str,
+    /// The line that says what failed.
+    subject: &'a str,
     lowercase: String,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
+    fn new(text: &'a str, earlier: &[&'a str]) -> Self {
+        // Rust programs put the system's error on a line of its own, below what it caused.
+        let is_cause = text.contains("(os error ") && !text.contains(['/', '`']);
+        let effect = earlier.iter().rev().take(3).find(|line| is_cause && line.contains('`'));
+        Self { subject: effect.copied().unwrap_or(text), lowercase: text.to_ascii_lowercase() }
+    }
+
     fn says(&self, phrases: &[&str]) -> bool {
         phrases.iter().any(|phrase| self.lowercase.contains(phrase))
     }
 
     /// Each quoted text, clause and word that could be a path, apart from the speaker's own name.
     fn paths(&self, cwd: &Path) -> impl Iterator<Item = PathBuf> {
-        let message = match self.text.split_once(": ") {
+        let message = match self.subject.split_once(": ") {
             Some((speaker, rest)) if !speaker.contains(' ') && rest.contains(": ") => rest,
-            _ => self.text,
+            _ => self.subject,
         };
         let clauses = message.split(['\'', '"', '`', '‘', '’', ':', '(', ')', ',']).map(str::trim);
         let clauses = clauses.filter(|clause| !clause.is_empty());
@@ -93,7 +102,9 @@ fn is_diagnostic(line: &str) -> bool {
         !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/_-".contains(c))
     };
     line.starts_with("npm error ")
-        || line.split_once(": ").is_some_and(|(speaker, _)| is_name(speaker))
+        || line.split_once(": ").is_some_and(|(speaker, _)| {
+            is_name(speaker) || (speaker.ends_with("Error") && is_name(&speaker.replace('.', "")))
+        })
 }
 
 fn about_path(session: &Session, line: &Line, path: &Path) -> Option<String> {
@@ -137,7 +148,7 @@ fn about_path(session: &Session, line: &Line, path: &Path) -> Option<String> {
     })
 }
 
-fn about_network(session: &Session, line: &Line) -> Option<String> {
+fn about_network(session: &Session, line: &Line, command: &str) -> Option<String> {
     if session.layout.network {
         return None;
     }
@@ -154,8 +165,13 @@ fn about_network(session: &Session, line: &Line) -> Option<String> {
     if words.clone().filter_map(|word| word.parse().ok()).any(is_remote) {
         return Some(offline("the network"));
     }
-    let listening = os::outside_ports();
-    let port = words.find_map(|word| word.parse().ok().filter(|port| listening.contains(port)))?;
+    let mut listening = os::outside_ports();
+    listening.retain(|port| i32::from(*port) != libc::ECONNREFUSED);
+    let served = |word: &str| word.parse().ok().filter(|port| listening.contains(port));
+    // Python's message names no address, so then the command's own will do.
+    let mut addressed = command.split(':').skip(1).filter(|_| line.says(&["[errno "]));
+    let leading_port = |rest: &str| served(rest.split(|c: char| !c.is_ascii_digit()).next()?);
+    let port = words.find_map(served).or_else(|| addressed.find_map(leading_port))?;
     Some(offline(&format!("port {port}, whose server runs outside the sandbox")))
 }
 

@@ -49,6 +49,19 @@ fn a_blocked_write_names_the_path_and_the_grants() {
 }
 
 #[test]
+fn a_cause_is_read_with_the_line_above_it() {
+    at(FULL, |rig| {
+        let told = |folder: &str| {
+            let cause = "Caused by:\n  Read-only file system (os error 30)";
+            let output = format!("error: failed to create directory `{folder}`\n\n{cause}");
+            around(&rig, "cargo new", true, || ToolResult::failed(&output))
+        };
+        assert_tells(&told("../new"), &["--add-dir"]);
+        assert!(!told("inside").contains("[sandbox]"));
+    });
+}
+
+#[test]
 fn hidden_and_protected_files_are_explained() {
     at(FULL, |mut rig| {
         rig.policy.unreadable = vec![".env".into()];
@@ -68,7 +81,15 @@ fn blocked_connections_are_explained() {
     at(ALL, |rig| {
         let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let _socket = std::os::unix::net::UnixListener::bind(rig.outside("socket")).unwrap();
-        for line in [connect_tcp(server.local_addr().unwrap().port()), connect_unix("../socket")] {
+        let port = server.local_addr().unwrap().port();
+        let python =
+            || ToolResult::failed("ConnectionRefusedError: [Errno 111] Connection refused");
+        assert_tells(
+            &around(&rig, &format!("get localhost:{port}/a"), true, python),
+            &["--network"],
+        );
+        assert!(!around(&rig, "get localhost:1/a", true, python).contains("[sandbox]"));
+        for line in [connect_tcp(port), connect_unix("../socket")] {
             assert_tells(&call(&rig, &line), &["unsandboxed", "--network"]);
         }
     });

@@ -1,12 +1,9 @@
 //! Starting and stopping processes, with no confinement.
 
-use std::io::{BufRead, BufReader, ErrorKind};
-use std::process::Stdio;
-use std::time::Duration;
-use std::{env, fs};
+use std::io::ErrorKind;
 
 use neo_core::{Exit, Launch, Launcher, Process, Streams};
-use neo_sandbox::{Environment, Unconfined, conceal_environment};
+use neo_sandbox::{Environment, Unconfined};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::rig::*;
@@ -72,19 +69,6 @@ async fn what_cannot_start_is_an_error() {
     assert_eq!(error(Launch { sandboxed: true, ..launch() }).kind(), ErrorKind::Unsupported);
 }
 
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn a_child_starts_with_a_clean_slate() {
-    let _inheritable = rustix::io::dup(fs::File::open("/").unwrap()).unwrap();
-    assert_eq!(finish(start("ls /proc/$$/fd; true")).await.1, "0\n1\n2\n");
-    let signals = finish(start("exec grep -E '^Sig(Blk|Ign)' /proc/self/status")).await.1;
-    assert_eq!(signals.matches("0000000000000000").count(), 2, "{signals}");
-
-    let process = start("cut -d' ' -f5-7 /proc/$$/stat");
-    let id = process.group.id();
-    assert_eq!(finish(process).await.1, format!("{id} {id} 0\n"), "group, session and terminal");
-}
-
 #[tokio::test]
 async fn stopping_asks_first_and_then_kills() {
     let mut polite = start("trap 'exit 7' TERM; echo ready; while :; do sleep 0.01; done");
@@ -113,43 +97,69 @@ async fn a_group_runs_on_after_its_leader_until_it_is_dropped() {
 }
 
 #[cfg(target_os = "linux")]
-#[tokio::test]
-async fn a_dropped_leader_leaves_no_zombie() {
-    let id = start("sleep 300").group.id();
-    eventually(|| !fs::exists(format!("/proc/{id}")).unwrap());
-}
+mod linux {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+    use std::time::Duration;
+    use std::{env, fs};
 
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn background_children_die_when_their_launcher_is_killed() {
-    if env::var_os("BE_THE_LAUNCHER").is_some() {
-        let mut process = start("trap '' HUP TERM IO; sleep 300 & echo $!");
-        eprintln!("{}", first_line(&mut process).await);
-        return tokio::time::sleep(Duration::from_secs(300)).await;
-    }
-    let mut command = this_test();
-    command.env("BE_THE_LAUNCHER", "1").stdout(Stdio::null()).stderr(Stdio::piped());
-    let mut launcher = command.spawn().unwrap();
-    let child = BufReader::new(launcher.stderr.take().unwrap()).lines().next().unwrap().unwrap();
-    assert!(is_alive(&child));
-    launcher.kill().unwrap();
-    launcher.wait().unwrap();
-    eventually(|| !is_alive(&child));
-}
+    use neo_sandbox::conceal_environment;
 
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn a_concealed_environment_is_not_in_proc() {
-    if env::var_os("PROVIDER_KEY").is_none() {
-        let output = this_test().env("PROVIDER_KEY", SECRET).output().unwrap();
-        return assert!(
-            String::from_utf8_lossy(&output.stdout).contains(" 1 passed"),
-            "{output:?}"
+    use super::*;
+
+    #[tokio::test]
+    async fn a_child_starts_with_a_clean_slate() {
+        let _inheritable = rustix::io::dup(fs::File::open("/").unwrap()).unwrap();
+        assert_eq!(finish(start("ls /proc/$$/fd; true")).await.1, "0\n1\n2\n");
+        let signals = finish(start("exec grep -E '^Sig(Blk|Ign)' /proc/self/status")).await.1;
+        assert_eq!(signals.matches("0000000000000000").count(), 2, "{signals}");
+
+        let process = start("cut -d' ' -f5-7 /proc/$$/stat");
+        let id = process.group.id();
+        assert_eq!(
+            finish(process).await.1,
+            format!("{id} {id} 0\n"),
+            "group, session and terminal"
         );
     }
-    let peek = async || finish(start("cat /proc/$PPID/environ")).await.1;
-    assert!(peek().await.contains(SECRET));
-    conceal_environment();
-    assert!(!peek().await.contains(SECRET));
-    assert_eq!(env::var("PROVIDER_KEY").unwrap(), SECRET);
+
+    #[tokio::test]
+    async fn a_dropped_leader_leaves_no_zombie() {
+        let id = start("sleep 300").group.id();
+        eventually(|| !fs::exists(format!("/proc/{id}")).unwrap());
+    }
+
+    #[tokio::test]
+    async fn background_children_die_when_their_launcher_is_killed() {
+        if env::var_os("BE_THE_LAUNCHER").is_some() {
+            let mut process = start("trap '' HUP TERM IO; sleep 300 & echo $!");
+            eprintln!("{}", first_line(&mut process).await);
+            return tokio::time::sleep(Duration::from_secs(300)).await;
+        }
+        let mut command = this_test();
+        command.env("BE_THE_LAUNCHER", "1").stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut launcher = command.spawn().unwrap();
+        let child =
+            BufReader::new(launcher.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+        assert!(is_alive(&child));
+        launcher.kill().unwrap();
+        launcher.wait().unwrap();
+        eventually(|| !is_alive(&child));
+    }
+
+    #[tokio::test]
+    async fn a_concealed_environment_is_not_in_proc() {
+        if env::var_os("PROVIDER_KEY").is_none() {
+            let output = this_test().env("PROVIDER_KEY", SECRET).output().unwrap();
+            return assert!(
+                String::from_utf8_lossy(&output.stdout).contains(" 1 passed"),
+                "{output:?}"
+            );
+        }
+        let peek = async || finish(start("cat /proc/$PPID/environ")).await.1;
+        assert!(peek().await.contains(SECRET));
+        conceal_environment();
+        assert!(!peek().await.contains(SECRET));
+        assert_eq!(env::var("PROVIDER_KEY").unwrap(), SECRET);
+    }
 }
