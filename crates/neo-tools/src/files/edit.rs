@@ -129,6 +129,12 @@ fn change(files: &Files, path: PathBuf, input: &Input) -> Result<Change, BoxErro
 
 fn miss(name: &str, text: &[u8], old: &str, new: &str) -> String {
     let mut message = format!("old_string is not in {name}.");
+    if text.contains(&b'\r') && !text.contains(&b'\n') && old.contains('\n') {
+        return message + " Its lines end in a bare carriage return, so write \\r between them.";
+    }
+    if old.contains('\u{fffd}') && str::from_utf8(text).is_err() {
+        return message + " \u{fffd} stands for bytes that are not UTF-8; quote text without it.";
+    }
     if new.trim().len() >= 20 && memmem::find(text, new.as_bytes()).is_some() {
         message += " new_string is, so this edit may have been made already.";
     }

@@ -154,6 +154,12 @@ async fn a_miss_shows_the_nearest_lines() {
 }
 
 #[tokio::test]
+async fn a_miss_that_cannot_be_seen_is_explained() {
+    assert!(refusal("a\rb\r", "a\nb", "c").await.contains("bare carriage return"));
+    assert!(refusal(b"caf\xe9", "caf\u{fffd}", "tea").await.contains("not UTF-8"));
+}
+
+#[tokio::test]
 async fn pointless_edits_are_refused() {
     assert!(refusal("a", "", "b").await.contains("empty"));
     assert!(refusal("a", "a", "a").await.contains("the same"));
