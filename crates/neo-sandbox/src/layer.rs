@@ -20,13 +20,18 @@ impl Layer for Sandbox {
     }
 
     async fn judge(&self, call: &Call, terms: &mut Terms) -> Verdict {
-        if terms.sandboxed && shell_line(call).is_some() && self.0.session.get().is_none() {
-            // A failure is left for the launch to meet and report.
+        if !terms.sandboxed || shell_line(call).is_none() {
+            return Verdict::Allow;
+        }
+        // Setting up and searching for denied files can be slow. A failure is the launch's to report.
+        if self.0.session.get().is_none_or(|session| !session.layout.rules.list.is_empty()) {
             let sandbox = self.clone();
-            let level = tokio::task::spawn_blocking(move || sandbox.level()).await;
-            if let (Ok(Ok(Level::Reduced(notice))), Some(link)) = (level, self.0.link.get()) {
-                link.warn(notice);
-            }
+            let _ = tokio::task::spawn_blocking(move || sandbox.prepare()).await;
+        }
+        if let (Some(session), Some(link)) = (self.0.session.get(), self.0.link.get())
+            && let Level::Reduced(notice) = &session.level
+        {
+            self.0.warning.call_once(|| link.warn(notice));
         }
         Verdict::Allow
     }

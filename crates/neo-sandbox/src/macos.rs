@@ -58,6 +58,11 @@ impl Confiner {
         Ok((Self(layout), Level::Full))
     }
 
+    /// Seatbelt matches patterns itself, so there is nothing to look for.
+    pub fn prepare(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
     pub fn spawn(&mut self, command: Command) -> io::Result<Pid> {
         let mut argv = vec![SANDBOX_EXEC.into()];
         argv.extend(seatbelt::Profile::new(&self.0).into_arguments());

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use neo_core::{Launch, Launcher, Link, Process};
 use tempfile::TempDir;
@@ -45,6 +45,7 @@ pub(crate) struct Shared {
     setting_up: Mutex<()>,
     pub session: OnceLock<Session>,
     pub link: OnceLock<Link>,
+    pub warning: Once,
     /// For each running call, the protected paths that did not exist when it began.
     pub missing: Mutex<HashMap<String, Vec<PathBuf>>>,
 }
@@ -72,6 +73,7 @@ impl Sandbox {
             setting_up: Mutex::default(),
             session: OnceLock::new(),
             link: OnceLock::new(),
+            warning: Once::new(),
             missing: Mutex::default(),
         }))
     }
@@ -84,6 +86,11 @@ impl Sandbox {
     /// Sets the session up, if that is still to do, and says what it enforces. Blocks meanwhile.
     pub fn level(&self) -> io::Result<Level> {
         Ok(self.session()?.level.clone())
+    }
+
+    /// Does ahead of time what would hold up the next confined launch.
+    pub(crate) fn prepare(&self) -> io::Result<()> {
+        lock(&self.session()?.confiner).prepare()
     }
 
     fn session(&self) -> io::Result<&Session> {

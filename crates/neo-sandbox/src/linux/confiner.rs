@@ -57,7 +57,7 @@ impl Confiner {
             (false, false) => Sockets::Pairs,
         };
         let first_layer = landlock::session_layer(abi, network)?;
-        let mut confiner = Self {
+        let confiner = Self {
             namespaces: namespaces.map(Arc::new),
             index: (full && !layout.rules.list.is_empty()).then(|| Index::new(layout.clone())),
             sockets: (full && !network && !abi.scopes_socket_paths()).then(Default::default),
@@ -66,8 +66,12 @@ impl Confiner {
             layout,
             abi,
         };
-        confiner.current_view()?;
+
         Ok((confiner, if full { Level::Full } else { Level::Reduced(lost_promises(abi, sockets)) }))
+    }
+
+    pub fn prepare(&mut self) -> io::Result<()> {
+        self.current_view().map(drop)
     }
 
     pub fn spawn(&mut self, command: Command) -> io::Result<Pid> {

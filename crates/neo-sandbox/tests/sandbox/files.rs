@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::{chown, symlink};
 use std::path::Path;
 
-use neo_core::Exit;
+use neo_core::{Exit, Launch, Launcher};
 
 use crate::rig::*;
 
@@ -195,6 +195,20 @@ fn denied_files_are_covered_when_they_appear_or_are_replaced() {
         rig.refuses(&["cat keys/b.txt"]);
         fs::remove_dir_all(root.join("new")).unwrap();
         rig.ok("mkdir new && rmdir new");
+    });
+}
+
+#[test]
+fn a_rule_that_covers_too_much_stops_the_launch() {
+    at(&FULL[..1], |mut rig| {
+        rig.policy.unreadable = vec!["data".into()];
+        rig.project.write("data/0", "");
+        let data = rig.project.root.join("data");
+        (1..=10_000).for_each(|n| fs::hard_link(data.join("0"), data.join(n.to_string())).unwrap());
+        let _runtime = rig.runtime.enter();
+        let launch = Launch { sandboxed: true, ..bash("true", &rig.policy.cwd) };
+        let error = rig.sandbox().launch(launch).err().unwrap().to_string();
+        assert!(error.contains("more than 10000 files"), "{error}");
     });
 }
 
