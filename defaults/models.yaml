@@ -8,6 +8,7 @@ anthropic:
   base_url: https://api.anthropic.com
   base_url_env: ANTHROPIC_BASE_URL
   api_key_env: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN]
+  web_search: true
   default_model: claude-opus-5-6
   fast_model: claude-haiku-5-5
   strong_model: claude-opus-5-6
@@ -42,6 +43,7 @@ openai:
   base_url: https://api.openai.com/v1
   base_url_env: OPENAI_BASE_URL
   api_key_env: OPENAI_API_KEY
+  web_search: true
   default_model: gpt-6.2-sol
   fast_model: gpt-6-luna
   strong_model: gpt-6.3-astra
@@ -68,6 +70,7 @@ openai-codex:
   auth: subscription
   base_url: https://chatgpt.com/backend-api/codex
   headers: { originator: neo, OpenAI-Beta: responses=experimental }
+  web_search: true
   default_model: gpt-6.2-sol
   fast_model: gpt-6-luna
   strong_model: gpt-6.3-astra
@@ -89,6 +92,7 @@ openrouter:
   base_url_env: OPENROUTER_BASE_URL
   api_key_env: OPENROUTER_API_KEY
   headers: { X-OpenRouter-Title: Neo }
+  web_search: true
   default_model: anthropic/claude-sonnet-5.6
   fast_model: anthropic/claude-haiku-5.5
   strong_model: anthropic/claude-opus-5.6
@@ -114,6 +118,7 @@ google:
   base_url: https://generativelanguage.googleapis.com
   base_url_env: GOOGLE_GEMINI_BASE_URL
   api_key_env: [GOOGLE_API_KEY, GEMINI_API_KEY]
+  web_search: true
   default_model: gemini-4-hydrogen
   fast_model: gemini-3.5-flash-lite
   strong_model: gemini-4-argon

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::stream::{self, Stream, StreamExt};
-use neo_core::{Model, Origin, Provider, ReplyStream, Request, Retry, StreamEvent, async_trait};
+use neo_core::{
+    HostedTool, Model, Origin, Provider, ReplyStream, Request, Retry, StreamEvent, async_trait,
+};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Version};
 use tokio::task::JoinHandle;
@@ -125,6 +127,7 @@ impl Shared {
             model: info,
             system: request.system,
             tools: request.tools,
+            web_search: vendor.web_search && request.hosted_tools.contains(&HostedTool::WebSearch),
             turns: &turns,
             thinking: info.thinking(request.effort),
             cache_key,

@@ -71,6 +71,7 @@ pub struct VendorConfig {
     pub auth: Option<Auth>,
     pub headers: IndexMap<String, String>,
     pub local: Option<bool>,
+    pub web_search: Option<bool>,
     pub window_setting: Option<String>,
     pub idle_timeout_seconds: Option<u64>,
     pub retries: Option<u32>,
@@ -112,6 +113,7 @@ impl VendorConfig {
             auth: self.auth.or(base.auth),
             headers: base.headers,
             local: self.local.or(base.local),
+            web_search: self.web_search.or(base.web_search),
             window_setting: self.window_setting.or(base.window_setting),
             idle_timeout_seconds: self.idle_timeout_seconds.or(base.idle_timeout_seconds),
             retries: self.retries.or(base.retries),
@@ -147,6 +149,8 @@ pub struct Vendor {
     pub headers: HeaderMap,
     /// Whether it runs models on the user's own hardware, at no cost.
     pub local: bool,
+    /// Whether it can search the web for a model.
+    pub web_search: bool,
     /// The name of the server's setting for its context window.
     pub window_setting: Option<String>,
     /// How long it may be silent before an attempt is given up; `None` is for ever.
@@ -196,6 +200,7 @@ impl Vendor {
             api_key_env,
             headers: config.headers.iter().map(parse_header).collect::<Result<_, _>>()?,
             local,
+            web_search: config.web_search.unwrap_or_default(),
             window_setting: config.window_setting,
             idle_timeout: (idle_seconds > 0).then(|| Duration::from_secs(idle_seconds)),
             retries: config.retries.unwrap_or(RETRIES),

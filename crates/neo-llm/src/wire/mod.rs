@@ -26,10 +26,34 @@ pub(crate) struct Ask<'a> {
     pub(crate) model: &'a ModelInfo,
     pub(crate) system: &'a [String],
     pub(crate) tools: &'a [ToolSpec],
+    pub(crate) web_search: bool,
     pub(crate) turns: &'a [Turn<'a>],
     pub(crate) thinking: Thinking,
     /// `None` where nothing should be cached.
     pub(crate) cache_key: Option<&'a str>,
+}
+
+impl<'a> Ask<'a> {
+    /// The tools as `declare` writes them, then the vendor's `search` if that is on offer.
+    fn declare<T>(&self, declare: fn(&'a ToolSpec) -> T, search: Hosted) -> Vec<Declared<T>> {
+        let own = self.tools.iter().map(declare).map(Declared::Own);
+        own.chain(self.web_search.then_some(Declared::Hosted(search))).collect()
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Declared<T> {
+    Own(T),
+    Hosted(Hosted),
+}
+
+/// A tool that the vendor runs.
+#[derive(Serialize)]
+struct Hosted {
+    r#type: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'static str>,
 }
 
 /// Reads the events of one attempt.

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::mem;
 
 use neo_core::{Part, Stop, ToolCall, Usage};
 use serde_json::{Value, json};
@@ -9,6 +10,8 @@ use crate::wire::{Decoded, Decoder, arguments, count, cut_arguments, string, tak
 #[derive(Default)]
 pub(in crate::wire) struct Reply {
     open: BTreeMap<u64, Block>,
+    /// The latest blocks, if they are text. Citations cut text into blocks in mid-sentence.
+    prose: Vec<Value>,
     /// A call that closed without arguments. Only what follows shows whether it was cut off.
     held: Option<Block>,
     usage: Usage,
@@ -16,12 +19,14 @@ pub(in crate::wire) struct Reply {
     stop_details: Value,
 }
 
+#[derive(Default)]
 struct Block {
     /// The block as it was announced.
     start: Value,
     /// Its text, reasoning or arguments so far.
     content: String,
     signature: String,
+    citations: Vec<Value>,
 }
 
 impl Decoder for Reply {
@@ -42,7 +47,7 @@ impl Decoder for Reply {
                 self.release_held(out);
                 match self.open.remove(&index) {
                     Some(block) if block.is_bare_call() => self.held = Some(block),
-                    Some(block) => out.part(block.finish(arguments)),
+                    Some(block) => self.close(block, arguments, out),
                     None => {}
                 }
             }
@@ -63,8 +68,28 @@ impl Decoder for Reply {
 impl Reply {
     fn release_held(&mut self, out: &mut Decoded) {
         if let Some(block) = self.held.take() {
-            out.part(block.finish(arguments));
+            self.close(block, arguments, out);
         }
+    }
+
+    fn close(&mut self, block: Block, parse: fn(String) -> Value, out: &mut Decoded) {
+        if block.start["type"] != "text" {
+            self.deliver_prose(out);
+            return out.part(block.finish(parse));
+        }
+        let mut text = json!({ "type": "text", "text": block.content });
+        if !block.citations.is_empty() {
+            text["citations"] = block.citations.into();
+        }
+        self.prose.push(text);
+    }
+
+    fn deliver_prose(&mut self, out: &mut Decoded) {
+        let mut blocks = mem::take(&mut self.prose);
+        let text = blocks.iter().map(|block| string(&block["text"])).collect();
+        let is_plain = blocks.len() <= 1 && blocks.iter().all(|block| block["citations"].is_null());
+        blocks.retain(|block| !string(&block["text"]).trim().is_empty());
+        out.part(Part::Text { text, replay: (!is_plain).then(|| blocks.into()) });
     }
 
     /// The figures are running totals, and any may be missing.
@@ -103,16 +128,20 @@ impl Reply {
             reason => return Err(Failure::stopped(Cause::Other, reason)),
         };
         let parse = if stop == Stop::Finished { arguments } else { cut_arguments };
-        let rest = self.held.take().into_iter().chain(std::mem::take(&mut self.open).into_values());
-        rest.for_each(|block| out.part(block.finish(parse)));
+        let rest = self.held.take().into_iter().chain(mem::take(&mut self.open).into_values());
+        rest.for_each(|block| self.close(block, parse, out));
+        self.deliver_prose(out);
+        if stop == Stop::Paused {
+            // The engine trims thinking parts off a reply's end, but a paused search must go back.
+            out.part(Part::Text { text: String::new(), replay: Some(json!([])) });
+        }
         Ok(stop)
     }
 }
 
 impl Block {
     fn new(start: Value, out: &mut Decoded) -> Self {
-        let mut block =
-            Self { start: Value::Null, content: String::new(), signature: String::new() };
+        let mut block = Self::default();
         match string(&start["type"]) {
             "tool_use" => out.drafting(string(&start["name"])),
             "text" | "thinking" => block.grow(&start, out),
@@ -126,6 +155,7 @@ impl Block {
         out.thinking(&mut self.content, string(&delta["thinking"]));
         self.content.push_str(string(&delta["partial_json"]));
         self.signature.push_str(string(&delta["signature"]));
+        self.citations.extend(delta.get("citation").cloned());
     }
 
     fn is_bare_call(&self) -> bool {
@@ -133,9 +163,8 @@ impl Block {
     }
 
     fn finish(self, parse: fn(String) -> Value) -> Part<ToolCall> {
-        let Self { mut start, content, signature } = self;
+        let Self { mut start, content, signature, .. } = self;
         match string(&start["type"]) {
-            "text" => Part::text(content),
             "thinking" => {
                 Part::Thinking { text: content, replay: Some(json!({ "signature": signature })) }
             }

@@ -1,14 +1,15 @@
-use neo_core::{Effort, Image};
+use neo_core::{Effort, Image, ToolSpec};
 use serde::Serialize;
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use crate::history::{Call, Input, Output, Turn, calls};
 use crate::model::Thinking;
-use crate::wire::{Ask, CacheMarker};
+use crate::wire::{Ask, CacheMarker, Declared, Hosted, list};
 
 /// The format demands a limit. Nearly any model accepts this one.
 const DEFAULT_MAX_TOKENS: u64 = 32_000;
+const WEB_SEARCH: Hosted = Hosted { r#type: "web_search_20250305", name: Some("web_search") };
 
 #[skip_serializing_none]
 #[derive(Serialize)]
@@ -19,7 +20,7 @@ struct Body<'a> {
     thinking: Option<ThinkingConfig>,
     output_config: Option<OutputConfig>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Tool<'a>>,
+    tools: Vec<Declared<Tool<'a>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     system: Vec<Marked<'a>>,
     messages: Vec<Message<'a>>,
@@ -106,7 +107,7 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
         match turn {
             Turn::User(inputs) => add(&mut messages, "user", inputs.iter().map(input)),
             Turn::Model(outputs) => {
-                add(&mut messages, "assistant", outputs.iter().filter_map(output));
+                add(&mut messages, "assistant", outputs.iter().flat_map(output));
                 add(&mut messages, "user", calls(outputs).map(result));
             }
         }
@@ -115,11 +116,11 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
     if ask.cache_key.is_some() {
         mark_for_caching(&mut system, &mut messages);
     }
-    let tools = ask.tools.iter().map(|tool| Tool {
+    let declare = |tool: &'a ToolSpec| Tool {
         name: &tool.name,
         description: &tool.description,
         input_schema: &tool.input_schema,
-    });
+    };
     let max_tokens = ask.model.max_output.unwrap_or(DEFAULT_MAX_TOKENS);
     Body {
         model: &ask.model.id,
@@ -133,7 +134,7 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
             }
         },
         output_config: ask.thinking.effort().map(|effort| OutputConfig { effort }),
-        tools: tools.collect(),
+        tools: ask.declare(declare, WEB_SEARCH),
         system,
         messages,
     }
@@ -179,15 +180,21 @@ fn image(image: &Image) -> Block<'_> {
     Block::Image { source: Source { media_type: image.format.media_type(), data: &image.base64 } }
 }
 
-fn output<'a>(output: &'a Output<'a>) -> Option<Block<'a>> {
-    match output {
-        Output::Text { text, .. } => (!text.trim().is_empty()).then_some(Block::Text { text }),
-        Output::Thinking { replay, .. } if replay["type"].is_string() => Some(Block::Raw(replay)),
-        Output::Thinking { text, replay } => {
-            Some(Block::Thinking { thinking: text, signature: replay.get("signature")? })
+fn output<'a>(output: &'a Output<'a>) -> impl Iterator<Item = Block<'a>> {
+    let (block, raw): (_, &[Value]) = match output {
+        Output::Text { text, replay: None } => (Some(Block::Text { text }), &[]),
+        Output::Text { replay: Some(blocks), .. } => (None, list(blocks)),
+        Output::Thinking { replay, .. } if replay["type"].is_string() => {
+            (Some(Block::Raw(replay)), &[])
         }
-        Output::Call(Call { id, name, input, .. }) => Some(Block::ToolUse { id, name, input }),
-    }
+        Output::Thinking { text: thinking, replay } => {
+            (replay.get("signature").map(|signature| Block::Thinking { thinking, signature }), &[])
+        }
+        Output::Call(Call { id, name, input, .. }) => {
+            (Some(Block::ToolUse { id, name, input }), &[])
+        }
+    };
+    block.into_iter().chain(raw.iter().map(Block::Raw))
 }
 
 fn result<'a>(call: &'a Call<'a>) -> Block<'a> {

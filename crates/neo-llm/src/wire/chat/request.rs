@@ -1,13 +1,15 @@
 use std::borrow::Cow;
 
-use neo_core::{Effort, Image};
+use neo_core::{Effort, Image, ToolSpec};
 use serde::Serialize;
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use crate::Dialect;
 use crate::history::{Input, Output, Turn, calls};
-use crate::wire::{Ask, CacheMarker, DataUrl, Shown, list};
+use crate::wire::{Ask, CacheMarker, DataUrl, Declared, Hosted, Shown, list};
+
+const WEB_SEARCH: Hosted = Hosted { r#type: "openrouter:web_search", name: None };
 
 #[skip_serializing_none]
 #[derive(Serialize)]
@@ -21,7 +23,7 @@ struct Body<'a> {
     session_id: Option<&'a str>,
     cache_control: Option<CacheMarker>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Tool<'a>>,
+    tools: Vec<Declared<Tool<'a>>>,
     messages: Vec<Message<'a>>,
 }
 
@@ -118,13 +120,13 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
             }
         }
     }
-    let tools = ask.tools.iter().map(|tool| Tool {
+    let declare = |tool: &'a ToolSpec| Tool {
         function: Declaration {
             name: &tool.name,
             description: &tool.description,
             parameters: &tool.input_schema,
         },
-    });
+    };
     let routed = ask.dialect == Dialect::OpenRouter;
     let effort = ask.thinking.effort();
     let session_id = ask.cache_key.filter(|_| routed);
@@ -139,7 +141,7 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
         reasoning: effort.filter(|_| routed).map(|effort| Reasoning { effort }),
         session_id,
         cache_control: wants_marker.then_some(CacheMarker {}),
-        tools: tools.collect(),
+        tools: ask.declare(declare, WEB_SEARCH),
         messages,
     }
 }

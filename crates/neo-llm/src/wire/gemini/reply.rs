@@ -58,6 +58,13 @@ impl Reply {
             }));
             return;
         }
+        if part.get("toolCall").or(part.get("toolResponse")).is_some() {
+            self.deliver_text(out);
+            return out.part(Part::Thinking {
+                text: String::new(),
+                replay: Some(json!({ "part": part })),
+            });
+        }
         let is_thought = part["thought"] == true;
         if is_thought != self.is_thought {
             self.deliver_text(out);

@@ -16,7 +16,9 @@ const UNSIGNED: &str = "skip_thought_signature_validator";
 struct Body<'a> {
     generation_config: GenerationConfig,
     system_instruction: Option<Content<'a>>,
-    tools: Option<[Tools<'a>; 1]>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    tool_config: Option<ToolConfig>,
     contents: Vec<Content<'a>>,
 }
 
@@ -39,8 +41,15 @@ struct ThinkingConfig {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Tools<'a> {
-    function_declarations: Vec<Declaration<'a>>,
+enum Tool<'a> {
+    FunctionDeclarations(Vec<Declaration<'a>>),
+    GoogleSearch {},
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ToolConfig {
+    include_server_side_tool_invocations: bool,
 }
 
 #[derive(Serialize)]
@@ -88,6 +97,8 @@ enum Payload<'a> {
         #[serde(skip_serializing_if = "Vec::is_empty")]
         parts: Vec<Payload<'a>>,
     },
+    #[serde(untagged)]
+    Raw(&'a Value),
 }
 
 #[derive(Serialize)]
@@ -122,6 +133,8 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
         description: &tool.description,
         parameters_json_schema: &tool.input_schema,
     });
+    let functions =
+        (!ask.tools.is_empty()).then(|| Tool::FunctionDeclarations(declarations.collect()));
     let sections = ask.system.iter().map(|section| Payload::Text(section).into());
     Body {
         generation_config: GenerationConfig {
@@ -130,8 +143,14 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
         },
         system_instruction: (!ask.system.is_empty())
             .then(|| Content { role: None, parts: sections.collect() }),
-        tools: (!ask.tools.is_empty())
-            .then(|| [Tools { function_declarations: declarations.collect() }]),
+        tools: functions
+            .into_iter()
+            .chain(ask.web_search.then_some(Tool::GoogleSearch {}))
+            .collect(),
+        // Functions can be mixed with a search only if its steps are part of the history.
+        tool_config: ask
+            .web_search
+            .then_some(ToolConfig { include_server_side_tool_invocations: true }),
         contents,
     }
 }
@@ -169,6 +188,9 @@ fn model_parts<'a>(outputs: &'a [Output<'a>]) -> Vec<Part<'a>> {
     for output in outputs {
         match *output {
             Output::Text { text, replay } => add_text(&mut parts, text, replay, None),
+            Output::Thinking { replay, .. } if replay["part"].is_object() => {
+                parts.push(Payload::Raw(&replay["part"]).into());
+            }
             Output::Thinking { text, replay } => {
                 add_text(&mut parts, text, Some(replay), Some(true));
             }

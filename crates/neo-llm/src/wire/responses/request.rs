@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use neo_core::{Effort, Image};
+use neo_core::{Effort, Image, ToolSpec};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
@@ -8,7 +8,9 @@ use serde_with::skip_serializing_none;
 use crate::Dialect;
 use crate::history::{Call, Input, Output, Turn, calls};
 use crate::model::Thinking;
-use crate::wire::{Ask, DataUrl, Shown};
+use crate::wire::{Ask, DataUrl, Declared, Hosted, Shown};
+
+const WEB_SEARCH: Hosted = Hosted { r#type: "web_search", name: None };
 
 #[skip_serializing_none]
 #[derive(Serialize)]
@@ -21,7 +23,7 @@ struct Body<'a> {
     include: Option<[&'static str; 1]>,
     prompt_cache_key: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Tool<'a>>,
+    tools: Vec<Declared<Tool<'a>>>,
     input: Vec<Item<'a>>,
 }
 
@@ -97,12 +99,12 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
             }
         }
     }
-    let tools = ask.tools.iter().map(|tool| Tool {
+    let declare = |tool: &'a ToolSpec| Tool {
         name: &tool.name,
         description: &tool.description,
         parameters: &tool.input_schema,
         strict: false,
-    });
+    };
     let thinks = ask.thinking != Thinking::Unsaid;
     Body {
         model: &ask.model.id,
@@ -112,7 +114,7 @@ pub(in crate::wire) fn body<'a>(ask: &Ask<'a>) -> impl Serialize + use<'a> {
         reasoning: thinks.then(|| Reasoning { effort: ask.thinking.effort(), summary: "auto" }),
         include: thinks.then_some(["reasoning.encrypted_content"]),
         prompt_cache_key: ask.cache_key,
-        tools: tools.collect(),
+        tools: ask.declare(declare, WEB_SEARCH),
         input: items,
     }
 }
