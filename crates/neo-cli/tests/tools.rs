@@ -1,0 +1,58 @@
+//! The tools, used through `neo run`.
+
+#![allow(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod common;
+
+use common::{Finish, neo};
+use neo_testkit::{MockServer, Project, call, say};
+use serde_json::json;
+
+#[test]
+fn a_model_finds_and_fixes_a_failing_check() {
+    let project = Project::repository();
+    project.write("tax.sh", "tax() {\n\techo 7\n}\n").write(
+        "check.sh",
+        ". ./tax.sh; seq 9000; [ $(tax) = 8 ] && exit; echo \"error: tax is $(tax)\"; seq 9000; exit 1",
+    );
+    let check = || call("bash", json!({"command": "sh check.sh >&2"}));
+    let fix = json!({"path": "tax.sh", "old_string": "    echo 7", "new_string": "    echo 8"});
+    let server = MockServer::new([
+        vec![check(), call("grep", json!({"pattern": r"tax\(\)"}))],
+        vec![call("read_file", json!({"path": "tax.sh"})), call("edit_file", fix), check()],
+        vec![say("Fixed.")],
+    ]);
+    neo(&project, &server).finish(["run", "--mode", "trusted", "fix the check"]).success();
+
+    let results = server.requests()[2].tool_results();
+    assert!(results[0].contains("\nerror: tax is 7\n") && results[0].ends_with("[exit 1]"));
+    assert!(results[0].len() < 6000);
+    assert_eq!(results[1..3], ["tax.sh\n1:tax() {\n", "tax() {\n\techo 7\n}\n"]);
+    assert!(!results[4].contains("[exit"));
+    assert_eq!(project.read("tax.sh").unwrap(), "tax() {\n\techo 8\n}\n");
+}
+
+#[test]
+fn jobs_and_their_logs_end_with_the_run() {
+    let project = Project::repository();
+    let job = "trap 'touch stopped; exit' TERM; echo serving; touch ready; sleep 300 & wait";
+    let server = MockServer::answering(move |index, request| match index {
+        0 => vec![
+            call("bash", json!({"command": job, "background": true})),
+            call("bash", json!({"command": "until [ -e ready ]; do sleep 0.01; done"})),
+        ],
+        1 => {
+            let handle = request.tool_results().remove(0);
+            let log = handle.split(' ').find(|word| word.ends_with(".log")).unwrap();
+            vec![call("read_file", json!({ "path": log }))]
+        }
+        _ => vec![say("It runs.")],
+    });
+    neo(&project, &server).finish(["run", "--mode", "trusted", "serve"]).success();
+
+    let results = server.requests()[2].tool_results();
+    assert_eq!(results[2], "serving\n");
+    assert!(project.read("stopped").is_some());
+    let log = results[0].split(' ').find(|word| word.ends_with(".log")).unwrap();
+    assert!(!std::path::Path::new(log).parent().unwrap().exists());
+}
