@@ -19,7 +19,7 @@ pub use layer::{Permissions, Settings, SetupError};
 pub use mode::{Mode, UnknownMode};
 pub use redact::Redactor;
 pub use rule::{Approval, Rule, RuleError};
-pub use rules::unreadable_paths;
+pub use rules::unreadable_patterns;
 pub use trust::{Trust, TrustError, TrustStatus};
 
 /// Implements serde's traits through `FromStr` and `Display`. Parsing happens inside the visitor,

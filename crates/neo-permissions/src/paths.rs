@@ -63,7 +63,7 @@ impl PathPattern {
 
     /// Where a pattern with a slash is anchored: real paths, and the glob that applies below them.
     /// `/x` may mean the file system's root or, as in `.gitignore`, the project's.
-    pub fn anchors(&self, places: &Places) -> Option<(Vec<PathBuf>, &str)> {
+    fn anchors(&self, places: &Places) -> Option<(Vec<PathBuf>, &str)> {
         let glob = self.glob();
         if !(glob.contains('/') || matches!(glob, "~" | "." | "..")) || glob.starts_with("**/") {
             return None;

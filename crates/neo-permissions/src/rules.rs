@@ -1,14 +1,11 @@
 //! Lists of rules, bound to a workspace.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use neo_core::{Call, Effect};
-use neo_workspace::Workspace;
-use walkdir::WalkDir;
 
 use crate::Rule;
-use crate::paths::{File, PathPattern, PathSet, Places, Reach, real};
+use crate::paths::{File, PathPattern, PathSet, Places, Reach};
 use crate::rule::{Target, plain_host};
 use crate::shell::CommandPattern;
 
@@ -122,39 +119,11 @@ impl Rules {
     }
 }
 
-/// The real paths of the files and folders that the read rules among `deny` match now, for a
-/// sandbox to block. A rule with a wildcard or without a slash costs a walk through its folders.
-pub fn unreadable_paths(deny: &[Rule], workspace: &Workspace, home: Option<&Path>) -> Vec<PathBuf> {
-    let places = Places::new(workspace.clone(), home);
-    let rules = Rules::new(deny.iter().cloned(), &places);
-    let mut found = Vec::new();
-    let mut searches = Vec::new();
-    for rule in rules.files(Access::Read) {
-        match rule.pattern.anchors(&places) {
-            Some((anchors, "" | "**")) => found.extend(anchors),
-            Some((anchors, rest)) => {
-                let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
-                searches.extend(anchors.into_iter().map(|anchor| (anchor, depth)));
-            }
-            None => searches.extend(workspace.writable_dirs().map(|dir| (dir.into(), usize::MAX))),
-        }
-    }
-    searches.sort();
-    searches.dedup();
-    for (folder, depth) in searches {
-        let mut walk = WalkDir::new(folder).min_depth(1).max_depth(depth).into_iter();
-        while let Some(entry) = walk.next() {
-            let Ok(entry) = entry else { continue };
-            if rules.files(Access::Read).any(|rule| rule.paths.matches(entry.path())) {
-                found.push(real(entry.path()));
-                if entry.file_type().is_dir() {
-                    walk.skip_current_dir();
-                }
-            }
-        }
-    }
-    found.retain(|path| path.exists());
-    found.sort();
-    found.dedup_by(|inner, outer| inner.starts_with(outer));
-    found
+/// The patterns of the read rules among `deny`, as written, for a sandbox to enforce.
+pub fn unreadable_patterns(deny: &[Rule]) -> Vec<String> {
+    let pattern = |rule: &Rule| match &rule.0 {
+        Target::Read(pattern) => Some(pattern.to_string()),
+        _ => None,
+    };
+    deny.iter().filter_map(pattern).collect()
 }

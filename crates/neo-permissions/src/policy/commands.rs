@@ -95,7 +95,7 @@ impl Case<'_> {
         questions.reduce(Objection::and)
     }
 
-    /// The question for a line that would run with the user's full rights, unless rules cover it all.
+    /// The question for a line that would run with the user's full rights, unless rules cover it.
     fn unconfined(&self, line: &Line, cwd: &Path) -> Option<Objection> {
         if line.clarity != Clarity::Plain || line.top.is_empty() && line.redirects.is_empty() {
             let has_rules = self.policy.allow().commands().next().is_some();

@@ -151,9 +151,9 @@ impl Case<'_> {
         }
         let rule = Rule(Target::Host(plain_host(host)));
         if private && self.policy.configured.for_host(host).is_none() {
+            let flag = allow_flag(&rule);
             return Some(Objection::Deny(format!(
-                "Denied: {host} is a local or private address. The user can allow it with {}.",
-                allow_flag(&rule)
+                "Denied: {host} is a local or private address. The user can allow it with {flag}."
             )));
         }
         if self.policy.approvals.for_domain(host).is_some() {

@@ -82,17 +82,14 @@ impl CommandPattern {
         if self.end_in(words).is_some() {
             return Match::Yes;
         }
-        // An unknown word can become any words, so only the operands before it can rule a match out.
+        // An unknown word can become any words, so only the operands before it can rule this out.
         let Some(unknown) = words.iter().position(|word| word.text().is_none()) else {
             return Match::No;
         };
-        let mut known = words.iter().take(unknown).skip(1).map_while(Word::text);
-        let mut operands = self.words.iter().skip(1).filter(|part| !part.is_flag());
-        let differs = operands
-            .by_ref()
-            .any(|part| known.next().is_some_and(|text| !text.starts_with('-') && !part.is(text)));
-        let has_flags = words.iter().take(unknown).skip(1).take(1).any(Word::is_flag);
-        if differs && !has_flags { Match::No } else { Match::Maybe }
+        let known = words.iter().take(unknown).skip(1).map_while(Word::text);
+        let known = known.take_while(|text| !text.starts_with(['-', '+']));
+        let operands = self.words.iter().skip(1).filter(|part| !part.is_flag());
+        if operands.zip(known).all(|(part, text)| part.is(text)) { Match::Maybe } else { Match::No }
     }
 
     /// How many of `words` it takes for the command to be surely of this kind.

@@ -3,6 +3,7 @@
 //! The grammar is made for editors: it forgives mistakes, and here and there differs from bash. So
 //! only a few kinds of node count as plain, and the text in and between them is checked again.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
@@ -12,8 +13,9 @@ use super::{Clarity, Word};
 use crate::rules::Access;
 
 const MAX_BYTES: usize = 256 * 1024;
-/// The parser reports after every hundred steps. Only broken input comes near this many reports.
-const MAX_REPORTS: usize = 3000;
+/// A step is a hundred parser actions or one chunk read. A long script takes a few hundred.
+const MAX_STEPS: usize = 3000;
+const CHUNK_BYTES: usize = 1024;
 
 /// What a line holds, in the order written.
 #[derive(Default)]
@@ -47,17 +49,18 @@ fn tree(source: &str) -> Option<Tree> {
     }
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let mut reports = 0;
-    let mut limit = |_: &ParseState| {
-        reports += 1;
-        if reports > MAX_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    // Some input makes the parser try ever more readings, and some makes it scan one line over and
+    // over. Both count against one allowance, and the text ends early once that is spent.
+    let steps = Cell::new(0);
+    let step = || steps.replace(steps.get() + 1) < MAX_STEPS;
+    let mut progress =
+        |_: &ParseState| if step() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let mut read = |offset: usize, _| {
+        let rest = source.as_bytes().get(offset..).filter(|_| step()).unwrap_or_default();
+        &rest[..rest.len().min(CHUNK_BYTES)]
     };
-    let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
-    parser.parse_with_options(
-        &mut read,
-        None,
-        Some(ParseOptions::new().progress_callback(&mut limit)),
-    )
+    let options = ParseOptions::new().progress_callback(&mut progress);
+    parser.parse_with_options(&mut read, None, Some(options)).filter(|_| step())
 }
 
 struct Reader<'a> {

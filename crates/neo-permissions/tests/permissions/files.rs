@@ -1,10 +1,10 @@
 //! Secret files, protected paths and path rules.
 
 use insta::assert_snapshot;
-use neo_permissions::{Mode, Permissions, unreadable_paths};
+use neo_permissions::{Mode, Permissions, unreadable_patterns};
 use neo_workspace::Defaults;
 
-use crate::session::{Session, start};
+use crate::session::{Session, rules, start};
 
 fn holding(mode: Mode, files: &[&str]) -> Session {
     let session = Session::new(mode);
@@ -210,25 +210,8 @@ fn path_patterns_read_as_in_gitignore() {
 
 #[test]
 fn the_sandbox_is_told_which_files_to_block() {
-    let session = holding(
-        Mode::Auto,
-        &["api/.env.local", "keys/a", "keys/.env", "docs/a.md", "b.md", "live"],
-    );
-    session.project.write_home("notes/a", "");
-    session.link(".env", "live");
-    let Session { project, settings, .. } = session.deny(&[
-        "read_file(.env*)",
-        "read_file(keys/)",
-        "read_file(docs/*.md)",
-        "read_file(~/notes)",
-        "read_file(./missing)",
-        "write_file(b.md)",
-        "bash(rm)",
-    ]);
-    let paths = unreadable_paths(&settings.deny, &settings.workspace, Some(&project.home));
-    let inside =
-        ["api/.env.local", "docs/a.md", "keys", "live"].map(|path| project.root.join(path));
-    assert_eq!(paths, [[project.home.join("notes")].as_slice(), &inside].concat());
+    let deny = rules(&["read_file(.env*)", "read_file(/data)", "write_file(a)", "read_file"]);
+    assert_eq!(unreadable_patterns(&deny), [".env*", "/data"]);
 }
 
 #[test]

@@ -304,6 +304,35 @@ fn a_deny_rule_leaves_lookalikes_alone() {
 }
 
 #[test]
+fn everyday_lines_are_clear_enough_to_pass_a_deny_rule() {
+    Session::new(Mode::Trusted).deny(&["bash(git push)"]).lines(
+        "run",
+        &[
+            "git commit -m \"$(cat <<'END'\nFix `a`\n\nIt's done.\nEND\n)\"",
+            "cat <<'END' > a.py && python3 a.py\nprint('$(')\nEND",
+            "cat > a <<END\n  home is $HOME\nEND\ncat a",
+            "cargo test 2>&1 | grep -E 'FAIL|ok$' | tail -20; echo \"exit: $?\"",
+            "find . -name '*.rs' -not -path './target/*' -print0 | xargs -0 wc -l | sort -n",
+            "find . -type f \\( -name a -o -name b \\) -exec grep -l x {} +",
+            "while IFS= read -r line; do echo \"${line%%:*}\"; done < a",
+            "if [[ -f a && $x =~ ^b ]]; then sed -n '1,5p' a; else exit 1; fi",
+            "export PATH=\"$HOME/bin:$PATH\" && make -j$(nproc)",
+            "python3 -c \"\nimport os\nprint(os.getcwd(), f'{1}')\n\"",
+            "source .venv/bin/activate && pytest -k 'a and b' tests/a.py::T::t[1]",
+            "mkdir -p src/{a,b} && awk '{print $1}' a > b",
+            "nohup npm start > log 2>&1 &\nsleep 1; curl -s 'localhost:3000/?a=1&b=2'",
+            "for i in $(seq 3); do echo $((i * 2)); done",
+            "case $1 in a) ls ;; *) pwd ;; esac",
+            "grep -rn \"a\\|b\" src --include=*.rs \\\n  | head",
+            "diff <(sort a) <(sort b) || true",
+            "echo \"a \\`b\\` costs \\$5\" # note",
+            "docker ps --format '{{.Names}}' && git stash show stash@{0}",
+            "python3 - a <<'END'\nprint(1)\nEND",
+        ],
+    );
+}
+
+#[test]
 fn a_line_that_may_break_a_deny_rule_asks_even_in_trusted() {
     let session = Session::new(Mode::Trusted).deny(&["bash(touch)", "bash(git push)"]);
     session.lines(
@@ -334,12 +363,13 @@ fn oversized_and_deeply_nested_lines_are_not_understood() {
         format!("{}echo", "env -a ".repeat(1000)),
         format!("{}echo", "eval ".repeat(1000)),
         "$(".repeat(20_000),
+        "cat <<a ".repeat(30_000),
     ];
     let lines = lines.each_ref().map(String::as_str);
     allowing(&["bash(echo)"]).lines("ask", &lines);
     Session::new(Mode::Trusted).deny(&["bash(touch)"]).lines("ask", &lines);
     Session::new(Mode::Auto).lines("sandbox", &lines);
-    allowing(&["bash(echo)"]).lines("run", &[&["echo a"; 1000].join(" && ")]);
+    allowing(&["bash(echo)"]).lines("run", &[&["echo 数é"; 1000].join(" && ")]);
 }
 
 #[test]
