@@ -161,7 +161,7 @@ fn about_network(session: &Session, line: &Line, command: &str) -> Option<String
     if !line.says(REFUSED) {
         return None;
     }
-    let mut words = line.lowercase.split([' ', ':', ',', '(', ')', '"', '\'', '=']);
+    let mut words = line.lowercase.split([' ', ':', '/', ',', '(', ')', '"', '\'', '=']);
     if words.clone().filter_map(|word| word.parse().ok()).any(is_remote) {
         return Some(offline("the network"));
     }
