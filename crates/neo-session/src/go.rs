@@ -98,14 +98,14 @@ pub(crate) fn summary(path: &Path) -> Result<Summary, Error> {
 
 /// The messages of the session at `path`.
 pub(crate) fn messages(path: &Path) -> Result<Vec<Message>, Error> {
-    Ok(convert(read_document(path)?.messages, &Origin::default()))
+    Ok(convert(read_document(path)?.messages))
 }
 
 /// A log that holds the session, and gets a file only once something is added to it.
 pub(crate) fn import(sessions: &Sessions, id: &SessionId) -> Result<(Log, History), Error> {
     let Document { metadata, messages, usage } = read_document(&sessions.go_path(id))?;
     let summary = Summary::from(metadata);
-    let (at, messages) = (summary.updated_at, convert(messages, &summary.origin));
+    let (at, messages) = (summary.updated_at, convert(messages));
     let replies = messages.iter().filter(|message| matches!(message, Message::Step(_)));
     let spend = Spend { requests: replies.count() as u64, usage, cost_usd: None };
 
@@ -128,14 +128,15 @@ fn read_document(path: &Path) -> Result<Document, Error> {
         .map_err(|cause| Error::Malformed { path: path.into(), cause })
 }
 
-fn convert(said: Vec<Said>, origin: &Origin) -> Vec<Message> {
+fn convert(said: Vec<Said>) -> Vec<Message> {
     let mut messages = Vec::new();
     let mut calls = CallIds::default();
     for Said { role, display_text, content } in said {
         if role == "assistant" {
             calls.awaited.clear();
             let parts = content.into_iter().filter_map(|block| part(block, &mut calls)).collect();
-            let step = Step { origin: origin.clone(), parts, context_tokens: None };
+            // The file names only the last model, so every reply counts as another model's.
+            let step = Step { origin: Origin::default(), parts, context_tokens: None };
             messages.push(Message::Step(step));
             continue;
         }

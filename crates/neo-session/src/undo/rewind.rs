@@ -82,7 +82,7 @@ impl Rewind {
         })
     }
 
-    /// Those of them that someone else has changed since Neo did.
+    /// Those of them that someone else has changed since Neo did, in order.
     pub fn conflicts(&self) -> Vec<&str> {
         let conflicts = self.steps.iter().filter(|(_, is_conflict)| *is_conflict);
         conflicts.map(|(step, _)| step.path.as_str()).collect()
