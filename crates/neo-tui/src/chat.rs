@@ -13,6 +13,9 @@ use crate::{Ended, Options, editor};
 
 /// The engine's news is drawn no more often than this. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(34);
+/// Nothing is drawn until the size has held this long. While a window is dragged, tmux reports
+/// each new size up to 250 ms late, and a frame for the wrong size would leave rows behind.
+const RESIZE_REST: Duration = Duration::from_millis(300);
 /// How long the agent has to save and end once the chat is told to stop.
 const GRACE: Duration = Duration::from_millis(1500);
 /// So that a flood of events cannot keep the keys waiting.
@@ -53,29 +56,34 @@ async fn converse(
     tokio::task::yield_now().await;
     take_ready_events(app, client);
     app.send_first_message().await;
+    let (mut size, mut steady_at) = (console.size(), Instant::now());
+    app.resize(size);
     loop {
-        let size = console.size();
-        app.resize(size);
-        let frame = app.frame();
-        console.draw(frame, size)?;
-        let effects = std::mem::take(&mut app.effects);
-        if effects.contains(&Effect::Abandon) {
-            return Ok(Ended::Unsaved);
-        } else if !effects.is_empty() {
-            for effect in effects {
-                perform(effect, app, console, options).await?;
+        if std::mem::replace(&mut size, console.size()) != size {
+            app.resize(size);
+            steady_at = Instant::now() + RESIZE_REST;
+        }
+        let is_steady = Instant::now() >= steady_at;
+        if is_steady {
+            console.draw(app.frame(), size)?;
+            let effects = std::mem::take(&mut app.effects);
+            if effects.contains(&Effect::Abandon) {
+                return Ok(Ended::Unsaved);
+            } else if !effects.is_empty() {
+                for effect in effects {
+                    perform(effect, app, console, options).await?;
+                }
+                continue;
             }
-            continue;
         }
 
-        let next_frame = Instant::now() + FRAME;
-        let mut has_news = false;
+        let next_frame = steady_at.max(Instant::now() + FRAME);
+        let mut has_news = !is_steady;
         while !has_news || Instant::now() < next_frame {
             let wake = if has_news { Some(next_frame) } else { app.deadline() };
             tokio::select! {
                 biased;
                 burst = console.read() => {
-                    app.resize(console.size());
                     for input in burst?.into_iter().filter_map(Input::from_event) {
                         app.on_input(input).await;
                     }

@@ -23,6 +23,8 @@ mod record;
 mod rows;
 mod steps;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod theme;
 mod turn;
 mod units;

@@ -156,15 +156,15 @@ pub fn clip(line: Line, width: usize) -> Line {
     clipped
 }
 
-/// Cuts the middle out of what does not fit.
+/// Cuts the middle out of what does not fit. More of the end stays, where a file has its name.
 pub fn shorten(text: &str, width: usize) -> String {
     let text = flat(text);
     if text.width() <= width {
         return text.into();
     }
     let room = width.saturating_sub(1);
-    let head = fitting(text.graphemes(true), room / 2);
-    let tail = fitting(text.graphemes(true).rev(), room - room / 2);
+    let head = fitting(text.graphemes(true), room / 3);
+    let tail = fitting(text.graphemes(true).rev(), room - room / 3);
     format!("{}…{}", &text[..head], &text[text.len() - tail..])
 }
 

@@ -164,12 +164,12 @@ impl Turn {
         let mark = accent(units::spinner(self.started.elapsed()));
         let rows = self.slow().take(shown).flat_map(|call| match call.label.verb.as_str() {
             AGENT if askers.contains(&call.label.subject.as_str()) => {
-                vec![call.heading(span("!", ATTENTION), [Some("needs approval".into())], width)]
+                vec![call.heading(span("!", ATTENTION), Some("needs approval".into()), width)]
             }
             AGENT => {
                 let action =
                     call.tail.lines().next_back().map(|action| one_line(action, width / 3));
-                vec![call.heading(mark.clone(), [action], width)]
+                vec![call.heading(mark.clone(), action, width)]
             }
             _ => call.rows(mark.clone(), width, tail_rows),
         });
@@ -283,28 +283,17 @@ pub fn status_row(since: Instant, style: Style, text: &str, notes: &str, width: 
 }
 
 impl Running {
-    fn heading(
-        &self,
-        mark: Span,
-        notes: impl IntoIterator<Item = Option<String>>,
-        width: usize,
-    ) -> Line {
+    fn heading(&self, mark: Span, note: Option<String>, width: usize) -> Line {
         let elapsed = (width >= ROOMY).then(|| units::clock(self.started.elapsed()));
-        receipt::heading(
-            mark,
-            &self.label,
-            None,
-            [elapsed].into_iter().chain(notes).flatten(),
-            width,
-        )
+        receipt::heading(mark, &self.label, None, elapsed.into_iter().chain(note), width)
     }
 
     fn rows(&self, mark: Span, width: usize, tail_rows: usize) -> Vec<Line> {
         let silence = self.last_output.elapsed();
-        let notes = [
-            (self.lines > TAIL_ROWS).then(|| count(self.lines, "line", "lines")),
-            (silence >= QUIET_AFTER).then(|| format!("quiet for {}", units::clock(silence))),
-        ];
+        let note = match self.lines {
+            _ if silence >= QUIET_AFTER => Some(format!("quiet for {}", units::clock(silence))),
+            lines => (lines > TAIL_ROWS).then(|| count(lines, "line", "lines")),
+        };
         // A progress bar rewrites its line; only the latest state is worth a row.
         let states = self
             .tail
@@ -315,7 +304,7 @@ impl Running {
             .take(tail_rows)
             .map(|text| receipt::output_row(quiet(text).into()))
             .collect();
-        out.push(self.heading(mark, notes, width));
+        out.push(self.heading(mark, note, width));
         out.reverse();
         out
     }

@@ -29,7 +29,6 @@ impl App {
             self.window.is_unfocused = !has_focus;
             return;
         }
-        self.on_time();
         if !matches!(input, Input::Key(Ctrl('c' | 'd'))) && self.quit.withdraw_offer() {
             self.footer.end_flash();
         }

@@ -73,7 +73,20 @@ impl Chips {
         let is_image = |chip: &&Chip| matches!(chip.content, Content::Image { .. });
         let number = self.0.iter().filter(is_image).count() + 1;
         let label = super::images::label(number, named.as_ref().map(|named| named.name.as_str()));
-        self.0.push(Chip { label, content: Content::Image { named, image } });
+        self.push(Chip { label, content: Content::Image { named, image } })
+    }
+
+    /// A chip for an image that has been sent under `label`, with its path if that is known.
+    fn labelled(&mut self, label: String, image: Image) -> char {
+        let named = self.0.iter().find_map(|chip| match &chip.content {
+            Content::Image { named, image: other } if *other == image => named.clone(),
+            _ => None,
+        });
+        self.push(Chip { label, content: Content::Image { named, image } })
+    }
+
+    fn push(&mut self, chip: Chip) -> char {
+        self.0.push(chip);
         character(self.0.len() - 1).unwrap_or('\u{fffd}')
     }
 
@@ -82,13 +95,11 @@ impl Chips {
         let mut text = plain(prompt.as_typed());
         let mut ahead = String::new();
         for image in prompt.images {
-            let same = |chip: &Chip| {
-                matches!(&chip.content, Content::Image { image: other, .. } if *other == image)
-                    && text.contains(&chip.label)
-            };
-            match self.0.iter().position(same).and_then(|index| Some((index, character(index)?))) {
-                Some((index, chip)) => {
-                    text = text.replacen(&self.0[index].label, &chip.to_string(), 1)
+            let start = text.find("[image ");
+            match start.and_then(|start| Some(start..start + text[start..].find(']')? + 1)) {
+                Some(label) => {
+                    let chip = self.labelled(text[label.clone()].into(), image);
+                    text.replace_range(label, &chip.to_string());
                 }
                 None => ahead.extend([self.image(None, image), ' ']),
             }

@@ -12,7 +12,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use self::prose::Prose;
 use self::syntax::Highlighter;
-use crate::rows::{self, Line};
+use crate::rows::{self, Line, MAX_PROSE};
 use crate::theme::{plain, quiet};
 
 /// A line of prose is broken here, so that an endless one is not parsed again for every frame.
@@ -66,10 +66,13 @@ impl Markdown {
     /// Gives out the first rows of a long paragraph that is still being written.
     pub fn settle(&mut self, width: usize, out: &mut Vec<Line>) {
         let is_prose = self.fence.is_none() && self.table.is_empty();
-        if !is_prose || self.open.len() < width || self.is_special(&self.open) {
+        if !is_prose || self.open.len() < 2 * MAX_PROSE || self.is_special(&self.open) {
             return;
         }
-        let (rows, given) = Prose::parse(&self.open).settled_rows(self.given, width);
+        // A word that is half written can seem to close markup, as `a_` does on its way to `a_b`.
+        let is_unfinished = |character: char| character.is_ascii() && character != ' ';
+        let (rows, given) =
+            Prose::parse(self.open.trim_end_matches(is_unfinished)).settled_rows(self.given, width);
         self.given = given;
         self.give(rows, out);
     }
@@ -116,6 +119,7 @@ impl Markdown {
             }
             return;
         }
+        self.in_list &= text.is_empty() || source.starts_with([' ', '\t']);
         if text.starts_with('|') {
             return self.table.push(text.into());
         }
@@ -131,7 +135,7 @@ impl Markdown {
             self.give([plain(source).into()], out);
         } else {
             let prose = Prose::parse(source);
-            self.in_list = prose.is_item || (self.in_list && source.starts_with([' ', '\t']));
+            self.in_list |= prose.is_item;
             self.give(prose.rows(given, width), out);
         }
     }

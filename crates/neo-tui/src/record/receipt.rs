@@ -15,7 +15,7 @@ const MAX_OUTPUT_ROWS: usize = 12;
 const MAX_ERROR_ROWS: usize = 6;
 const MAX_DIFF_ROWS: usize = 18;
 /// A subject keeps at least this many columns, however much follows it.
-const MIN_SUBJECT: usize = 16;
+const MIN_SUBJECT: usize = 12;
 
 pub struct Receipt {
     label: Label,
@@ -113,10 +113,15 @@ pub fn heading(
     width: usize,
 ) -> Line {
     let verb = format!(" {:<6} ", label.verb);
-    let after: String =
-        place.into_iter().chain(notes.into_iter().map(|note| format!(" · {note}"))).collect();
     let room = width.saturating_sub(3 + verb.width());
     let whole = one_line(&label.subject, 2000);
+    let mut after = place.unwrap_or_default();
+    for (index, note) in notes.into_iter().enumerate() {
+        // The first note is the result. A later one is shown whole or not at all.
+        if index == 0 || whole.width().min(MIN_SUBJECT) + after.width() + note.width() + 3 <= room {
+            after.extend([" · ", &note]);
+        }
+    }
     let subject =
         rows::shorten(&whole, room.saturating_sub(after.width()).max(MIN_SUBJECT.min(room)));
     let after = if subject.is_empty() { after.trim_start_matches([' ', '·']) } else { &after };
@@ -169,6 +174,7 @@ fn evidence(text: &str, width: usize) -> Vec<Line> {
             .filter(|index| {
                 early[index.saturating_sub(1)..=*index].iter().any(|text| is_error(text))
             })
+            .filter(|index| !is_pass(early[*index]))
             .take(MAX_ERROR_ROWS)
             .collect();
         let tail_rows = if picked.is_empty() { room } else { room - MAX_ERROR_ROWS };
@@ -187,6 +193,10 @@ fn whole(lines: &[&str], width: usize) -> Option<Vec<Line>> {
     is_small.then(wrapped).filter(|rows: &Vec<Line>| rows.len() <= MAX_OUTPUT_ROWS)
 }
 
+fn is_pass(text: &str) -> bool {
+    text.trim_end().ends_with(" ok") || text.contains(" 0 failed")
+}
+
 fn is_error(text: &str) -> bool {
     const SIGNS: [&str; 10] = [
         "error",
@@ -200,9 +210,8 @@ fn is_error(text: &str) -> bool {
         "traceback",
         "exception",
     ];
-    let passed = text.trim_end().ends_with(" ok") || text.contains(" 0 failed");
     let mut words = text.split(|letter: char| !letter.is_alphanumeric() && !"_-/".contains(letter));
-    !passed
+    !is_pass(text)
         && words.any(|word| {
             word.ends_with("Error")
                 || word.ends_with("Exception")

@@ -14,6 +14,9 @@ const BEGIN_FRAME: &str = "\x1b[?2026h\x1b[?25l";
 const END_FRAME: &str = "\x1b[?2026l";
 const SHOW_CURSOR: &str = "\x1b[?25h";
 const ERASE_ROW: &str = "\x1b[2K";
+/// A live row must take one row, even where the terminal measures it wider than Neo does.
+const NO_WRAP: &str = "\x1b[?7l";
+const WRAP: &str = "\x1b[?7h";
 /// Steps off the first column, because tmux takes an erase from the top left corner for a clear
 /// and copies the screen into its scrollback.
 const ERASE_BELOW: &str = "\r\x1b[2K\x1b[C\x1b[J\r";
@@ -168,7 +171,7 @@ impl Screen {
         for (index, row) in live.iter().enumerate() {
             if self.shown.get(index) != Some(row) {
                 self.go_to((index, 0));
-                self.out.extend([ERASE_ROW, &row.bytes]);
+                self.out.extend([ERASE_ROW, NO_WRAP, &row.bytes, WRAP]);
             }
         }
         if self.shown.len() > live.len() {

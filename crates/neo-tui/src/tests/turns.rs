@@ -1,0 +1,397 @@
+use neo_core::{
+    Checklist, ChecklistItem, ItemState, Level, Message, Part, Retry, Step, ToolStatus,
+};
+
+use super::*;
+
+fn test_log() -> String {
+    let passes = |range: std::ops::Range<usize>| {
+        range.map(|n| format!("test cart::case_{n} ... ok\n")).collect::<String>()
+    };
+    let failure = "test cart::adds_tax ... FAILED\nassertion failed: left 1000, right 1079\n";
+    format!(
+        "{}{failure}{}test result: FAILED. 120 passed; 1 failed\n",
+        passes(0..60),
+        passes(60..120)
+    )
+}
+
+fn checklist(states: [ItemState; 3]) -> Event {
+    let texts = ["Reproduce the failure", "Fix the rounding", "Run the whole suite"];
+    let item = |(text, state): (&str, _)| ChecklistItem {
+        id: text.into(),
+        text: text.into(),
+        state,
+        detail: None,
+    };
+    Event::Checklist(Checklist {
+        title: None,
+        items: texts.into_iter().zip(states).map(item).collect(),
+    })
+}
+
+fn exchange(number: usize) -> [Message; 2] {
+    let parts = vec![
+        Part::Tool(used(&call("read", "a.rs"), ToolResult::ok("text"))),
+        Part::text(format!("answer {number}")),
+    ];
+    let step = Step { origin: Origin::default(), parts, context_tokens: None };
+    [Message::User(format!("question {number}").into()), Message::Step(step)]
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_opening_screen() {
+    assert_pictures!("opening", async |chat: &mut Chat| {
+        chat.indicate("jobs", "1 job").picture("Neo 1.0.0");
+        chat.write("?").await.picture("Describe");
+        chat.write("/help\r").await.picture("› /help");
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_footer_drops_whole_items_in_order() {
+    let mut chat = Chat::new();
+    chat.indicate("jobs", "1 job");
+    let mut footers: Vec<String> = (20..=80)
+        .rev()
+        .map(|width| chat.resize(width, 24).emulator.screen().lines().last().unwrap().into())
+        .collect();
+    footers.dedup();
+    let spend = Spend { cost_usd: None, ..Spend::default() };
+    chat.resize(80, 24).hear(Event::Status(Status { context_tokens: 124_000, spend, ..status() }));
+    footers.extend(chat.emulator.screen().lines().last().map(String::from));
+    insta::assert_snapshot!(footers.join("\n"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_working_turn() {
+    assert_pictures!("working", async |chat: &mut Chat| {
+        let thought = "The test name mentions tax.\nSo the rounding is the first suspect, and the cast after it.";
+        chat.begin("Fix the failing cart test").hear(Event::Thinking { text: thought.into() });
+        chat.wait(6_000).await.picture("Fix the failing");
+        chat.say("I'll reproduce it first, then check who else depends on the rounding.");
+        for file in ["src/cart.rs", "src/tax.rs", "README.md"] {
+            chat.run(&call("read", file), ToolResult::ok("text"));
+        }
+        chat.run(
+            &call("grep", "\"fn total\""),
+            ToolResult::ok("hits").with_summary("4 matches in 2 files"),
+        );
+        let test = call("run", "cargo test");
+        chat.start(&test).wait(6_400).await;
+        chat.finish(&test, ToolResult::failed(test_log()).with_summary("exit 101"));
+        chat.run(&call("steps", "set"), ToolResult::ok("Set."));
+        chat.hear(checklist([ItemState::Done, ItemState::Running, ItemState::Pending]));
+
+        let (refunds, audit) =
+            (call("run", "cargo test -p refunds"), call("agent", "Audit tax callers"));
+        chat.hear(Event::Request)
+            .say("The cast drops the tax before rounding, so every line loses");
+        chat.start(&refunds)
+            .start(&audit)
+            .output(&audit, "grep tax")
+            .output(&audit, "read src/invoice.rs");
+        chat.output(
+            &refunds,
+            &"test refund::partial ... ok\ntest refund::twice ... ok\n".repeat(42),
+        );
+        chat.wait(12_000).await.press([TAB]).await.write("keep the public signature\r").await;
+        chat.picture("thought for");
+        chat.wait(30_000).await.shows("quiet for");
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn closing_receipts() {
+    assert_pictures!("closing", async |chat: &mut Chat| {
+        let reason = "Anthropic is rate limiting (429)".into();
+        chat.begin("Fix it").hear(Event::Retry(Retry {
+            reason,
+            attempt: 2,
+            max_attempts: 4,
+            delay_ms: 9_000,
+        }));
+        chat.wait(2_000).await.picture("Fix it").wait(70_000).await;
+        chat.run(&call("edit", "src/cart.rs"), edited(cart_diff()));
+        chat.run(&call("run", "cargo test"), ToolResult::ok(test_log()));
+        chat.hear(checklist([ItemState::Done; 3])).indicate("changes", "2 files +14 -3");
+        chat.say("Fixed.").end(Outcome::Done).picture("Fix it");
+
+        chat.begin("Again")
+            .run(&call("edit", "src/cart.rs"), edited(cart_diff()))
+            .wait(18_000)
+            .await;
+        chat.press([ESC]).await.shows("Stopping").indicate("changes", "1 file +1 -1");
+        chat.end(Outcome::Cancelled).picture("Stopped");
+        chat.begin("Hello").say("Hi.").end(Outcome::Done).picture("Hello");
+        let failure = Outcome::Failed("Anthropic is overloaded (529) after 4 retries".into());
+        chat.indicate("phase", "review")
+            .indicate("round", "round 3")
+            .begin("Once more")
+            .wait(200)
+            .await;
+        chat.picture("Once more").end(failure).picture("Once more").sent();
+        assert_eq!(chat.write("\r").await.sent(), [Command::Continue]);
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn diffs_show_spacing_and_fold() {
+    assert_pictures!("diffs", async |chat: &mut Chat| {
+        let diff = |hunks: String| Diff { hunks, ..cart_diff() };
+        let spacing = "@@ -1,7 +1,7 @@\n far\n a\n b\n-\tx = 1 \n+    x = 1\n c\n d\n far\n@@ -99 +99 @@\n-end\r\n+end\n";
+        chat.begin("Tidy").run(&call("edit", "src/cart.rs"), edited(diff(spacing.into())));
+        let long = (1..=30)
+            .fold("@@ -0,0 +1,30 @@\n".to_owned(), |hunks, n| format!("{hunks}+line {n}\n"));
+        let path = "crates/storefront/src/checkout/payment/providers/regional/europe/settings.rs";
+        chat.run(&call("edit", path), edited(Diff { added: 30, removed: 0, ..diff(long) }))
+            .picture("Tidy");
+    });
+    let mut chat = Chat::new();
+    chat.begin("Fix").run(&call("edit", "src/cart.rs"), edited(cart_diff()));
+    assert!(
+        chat.emulator.received().contains("\x1b[1;32m(\x1b[m\x1b[32msubtotal"),
+        "changed words are bold"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_did_not_run_say_why() {
+    let mut chat = Chat::new();
+    chat.begin("Go");
+    chat.finish(
+        &call("run", "rm -rf x"),
+        ToolResult::new(ToolStatus::Denied, "A deny rule covers rm."),
+    );
+    chat.finish(&call("run", "make"), ToolResult::new(ToolStatus::Skipped, "Skipped."));
+    chat.run(&call("run", "sleep 9"), ToolResult::new(ToolStatus::Cancelled, "Cancelled."));
+    chat.finish(&call("steps", ""), ToolResult::failed("There is no step 9."));
+    chat.hear(Event::Notice { level: Level::Warning, text: "The server cut the context.".into() });
+    chat.hear(Event::Compacted { before: 150_000, after: 21_000 });
+    insta::assert_snapshot!(chat.picture("Go").pictures[0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn verbose_shows_every_result() {
+    let mut chat = Chat::with(Arc::new(Project::plain()), 80, 40, |options| options.verbose = true);
+    chat.begin("Look").run(&call("read", "a.rs"), ToolResult::ok("fn main() {}"));
+    chat.run(&call("run", "cargo test"), ToolResult::ok(test_log()));
+    chat.shows("│ fn main() {}").shows("case_10 ... ok\n    │ … 112 lines hidden");
+}
+
+#[tokio::test(start_paused = true)]
+async fn fast_tools_never_flash_and_an_idle_chat_never_wakes() {
+    let mut chat = Chat::new();
+    assert_eq!(chat.app.deadline(), None);
+    chat.begin("Go").start(&call("run", "true")).wait(100).await.lacks("run    true");
+    chat.wait(100).await.shows("run    true").end(Outcome::Cancelled);
+    let drawn = chat.emulator.received();
+    assert_eq!(chat.wait(60_000).await.app.deadline(), None);
+    assert_eq!(chat.emulator.received(), drawn);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_live_area_keeps_to_half_the_screen() {
+    let mut chat = Chat::new();
+    chat.begin("Go");
+    for number in 1..=11 {
+        chat.start(&call("agent", &format!("task {number}")));
+    }
+    chat.wait(200).await.shows("task 7").shows("+4 more").lacks("task 8");
+    assert_eq!(
+        chat.emulator.screen().lines().skip_while(|row| !row.contains("task 1")).count(),
+        12
+    );
+    chat.resize(18, 24).lacks("task").lacks("ask ·").shows("Working");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_drops_text_that_was_not_final() {
+    let retry =
+        Retry { reason: "the connection broke".into(), attempt: 1, max_attempts: 4, delay_ms: 0 };
+    let mut chat = Chat::new();
+    chat.begin("Go")
+        .say("half a li")
+        .hear(Event::Retry(retry.clone()))
+        .lacks("half")
+        .lacks("broke off");
+    chat.say("```sh\nls\npw").hear(Event::Retry(retry)).shows("ls\n  ↶ The reply broke off");
+    chat.say("**whole**").end(Outcome::Done).shows("\nwhole\n");
+}
+
+#[tokio::test(start_paused = true)]
+async fn steering_and_the_queue_come_back_ahead_of_the_draft() {
+    let mut chat = Chat::new();
+    chat.begin("Go").write("steer\rlater").await.press([Key::Ctrl('x'), ENTER]).await;
+    chat.write("second").await.press([Key::CtrlAnd(Named::Enter)]).await.shows("queued already");
+    assert_eq!(chat.press([ESC]).await.sent(), [prompt("steer"), Command::Cancel]);
+    chat.hear(Event::Returned { prompts: vec!["steer".into()] }).end(Outcome::Cancelled);
+    assert_eq!(chat.shows("› steer\n  later\n  second").lacks("↳").sent(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_queue_is_sent_only_after_a_saved_success() {
+    let mut chat = Chat::new();
+    chat.begin("Go").write("next").await.press([Key::CtrlAnd(Named::Enter)]).await;
+    assert_eq!(chat.shows("after this turn: next").end(Outcome::Done).sent(), [prompt("next")]);
+    chat.begin("next").write("more").await.press([Key::CtrlAnd(Named::Enter)]).await;
+    chat.hear(Event::Unsaved { error: "disk full".into() }).end(Outcome::Done);
+    assert_eq!(chat.shows("not saved: disk full").shows("› more").sent(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn up_takes_back_unsent_steering() {
+    let mut chat = Chat::new();
+    chat.begin("Go").write("oops\r").await.press([UP]).await;
+    assert_eq!(chat.sent(), [prompt("oops"), Command::Unsteer]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shell_line_shows_its_output_and_cannot_be_steered() {
+    let mut chat = Chat::new();
+    chat.write("!\r").await.shows("Type a command").write("ls -a\r").await;
+    assert_eq!(
+        chat.sent(),
+        [Command::Call { name: "bash".into(), input: json!({ "command": "ls -a" }) }]
+    );
+    assert_eq!(
+        chat.hear(Event::TurnStarted).write("hi\r").await.shows("cannot be steered").sent(),
+        []
+    );
+    chat.run(&call("run", "ls -a"), ToolResult::ok("cart.rs\n")).end(Outcome::Done);
+    chat.shows("│ cart.rs").shows("› hi").lacks("Done");
+}
+
+#[tokio::test(start_paused = true)]
+async fn resuming_prints_three_turns_and_rewinding_none() {
+    let mut chat = Chat::sized(80, 40);
+    let turns =
+        |count: usize| Event::History { messages: (1..=count).flat_map(exchange).collect() };
+    chat.hear(turns(5)).shows("… 2 earlier turns · ctrl+o").lacks("answer 2").shows("answer 3");
+    let printed = chat.emulator.text();
+    assert_eq!(chat.hear(turns(4)).emulator.text(), printed);
+    chat.press([Key::Ctrl('o')]).await.shows("question 1").shows("answer 4").lacks("answer 5");
+    chat.hear(turns(0)).press([Key::Ctrl('o')]).await.lacks("question");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_pager_unfolds_searches_and_leaves_no_trace() {
+    let mut chat = Chat::sized(80, 12);
+    chat.begin("First")
+        .hear(Event::Thinking { text: "private musing".into() })
+        .say("One.")
+        .end(Outcome::Done);
+    let agent = call("agent", "Audit");
+    chat.begin("Second")
+        .start(&agent)
+        .output(&agent, "read tax.rs")
+        .finish(&agent, ToolResult::ok("Fine."));
+    chat.run(&call("run", "cargo test"), ToolResult::failed(test_log()));
+    let before = chat.emulator.text();
+    chat.press([Key::Ctrl('o')]).await.shows("✗ run    cargo test\n    │ test cart::case_0 ");
+    assert!(chat.emulator.is_alternate());
+    chat.write("/CASE_7\r")
+        .await
+        .shows("case_7 ")
+        .write("n")
+        .await
+        .shows("case_70 ")
+        .lacks("case_69");
+    chat.write("N")
+        .await
+        .shows("case_7 ")
+        .write("[")
+        .await
+        .shows("› Second")
+        .shows("│ read tax.rs");
+    chat.write("g").await.shows("private musing").write("e").await.shows("case_0 ");
+    chat.write("/nowhere\r").await.shows("no match").write("G").await.shows("120 passed");
+    assert_eq!(chat.write("q").await.emulator.text(), before);
+
+    chat.press([Key::Ctrl('o'), Key::Char('G')])
+        .await
+        .say("While you read.\n")
+        .shows("While you read.");
+    chat.hear(Event::Question(may_run(1, "make"))).shows("needs your approval").wait(1_000).await;
+    assert_eq!(chat.write("y").await.wait(1_000).await.sent(), []);
+    chat.press([ESC]).await.shows("While you read.").shows("Run this command?");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_title_and_the_bell_call_back_a_user_who_is_away() {
+    let mut chat = Chat::new();
+    chat.begin("Go")
+        .hear(Event::Question(may_run(1, "make")))
+        .wait(31_000)
+        .await
+        .end(Outcome::Done);
+    let titles = ["neo", "working", "needs you", "done"]
+        .map(|state| Effect::Title(format!("{state} · shop")));
+    assert_eq!(chat.app.effects, titles);
+    chat.input(Input::Focus(false)).await.begin("Quick").end(Outcome::Done);
+    assert_eq!(chat.effects(), []);
+    chat.begin("Slow")
+        .hear(Event::Question(may_run(2, "make")))
+        .wait(31_000)
+        .await
+        .end(Outcome::Done);
+    assert_eq!(chat.effects(), [Effect::Ring, Effect::Ring]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn escape_sequences_are_inert_wherever_they_appear() {
+    let evil = "a\x1b]52;c;aGk=\x07\x1b[8m\rb\u{9b}2J\u{202e}";
+    let mut chat =
+        Chat::with(Arc::new(Project::plain()), 80, 40, |options| options.look.links = true);
+    let run = call("run", evil);
+    chat.begin(evil).hear(Event::Thinking { text: evil.into() }).indicate("round", evil);
+    chat.say(&format!("{evil} &#27;[8m `{evil}` https://x/{evil}\n```{evil}\n{evil}\n```\n|{evil}|\n|-|\n|{evil}|\n"));
+    chat.start(&run)
+        .output(&run, evil)
+        .wait(200)
+        .await
+        .finish(&run, ToolResult::failed(evil).with_summary(evil));
+    chat.run(
+        &call("edit", evil),
+        edited(Diff { hunks: format!("@@ -1 +1 @@\n-{evil}\n+{evil}x\n"), ..cart_diff() }),
+    );
+    chat.hear(Event::Question(Question { reason: Some(evil.into()), ..may_run(1, evil) }));
+    chat.shows("▌   a␛]52;c;aGk=␇␛[8m␍b")
+        .paste(evil)
+        .await
+        .press([Key::Ctrl('o')])
+        .await
+        .write("gq")
+        .await;
+    chat.end(Outcome::Failed(evil.into())).respond(Response::Text(evil.into()));
+    let received = chat.emulator.received();
+    for sequence in ["\x1b]52", "\x1b[8m", "\rb", "\x07", "\u{9b}", "\u{202e}"] {
+        assert!(!received.contains(sequence), "{sequence:?} reached the terminal");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plain_terminal_gets_ascii_and_no_colour() {
+    let look = Look::detect(|name| ["NO_COLOR", "LANG"].contains(&name).then(|| "C".into()));
+    let mut chat = Chat::with(Arc::new(Project::plain()), 80, 40, |options| options.look = look);
+    chat.begin("Go").say("- `item`\n").run(&call("edit", "a.rs"), edited(cart_diff()));
+    chat.run(&call("run", "cargo test"), ToolResult::failed(test_log())).wait(300).await;
+    chat.hear(Event::Question(may_run(1, "make")))
+        .end(Outcome::Cancelled)
+        .shows("x run    cargo test");
+    let received = chat.emulator.received();
+    assert!(received.is_ascii());
+    assert!((31..=36).all(|colour| !received.contains(&format!("{colour}m"))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn paths_and_urls_are_links_where_the_terminal_has_them() {
+    let mut chat =
+        Chat::with(Arc::new(Project::plain()), 80, 24, |options| options.look.links = true);
+    chat.project.write("my cart.rs", "");
+    chat.begin("Go").run(&call("read", "my cart.rs"), ToolResult::ok(""));
+    chat.say("See https://example.com/a, or [this](https://example.com/b).\n");
+    for target in ["/shop/my%20cart.rs", ";;https://example.com/a", ";;https://example.com/b"] {
+        assert!(chat.emulator.received().contains(&format!("{target}\x1b\\")), "{target}");
+    }
+}
