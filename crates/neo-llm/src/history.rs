@@ -21,7 +21,7 @@ static NO_ARGUMENTS: LazyLock<Value> = LazyLock::new(|| Value::Object(Map::new()
 pub(crate) enum Turn<'a> {
     /// Prompts and notes that follow one another.
     User(Vec<Input<'a>>),
-    /// A reply. The results of its [`calls`] must be sent straight after it.
+    /// Replies with nothing between them. The results of the [`calls`] must be sent straight after.
     Model(Vec<Output<'a>>),
 }
 
@@ -121,8 +121,10 @@ impl<'a> History<'a> {
             Part::Tool(used) => Some(Output::Call(self.call(used, is_own))),
         });
         let outputs: Vec<_> = outputs.collect();
-        if !outputs.is_empty() {
-            self.turns.push(Turn::Model(outputs));
+        match self.turns.last_mut() {
+            Some(Turn::Model(before)) if calls(before).next().is_none() => before.extend(outputs),
+            _ if outputs.is_empty() => {}
+            _ => self.turns.push(Turn::Model(outputs)),
         }
     }
 

@@ -113,7 +113,14 @@ impl Provider for HttpProvider {
         let both = futures_util::future::join(connect, credentials.get());
         // Whatever fails here fails again on the first request, which reports it.
         timeout(WARM_UP_LIMIT, both).await.ok();
+        let_connection_return().await;
     }
+}
+
+/// A connection goes back to the pool in a task of its own. A request that is sent before that
+/// task has run opens a second one.
+async fn let_connection_return() {
+    tokio::task::yield_now().await;
 }
 
 impl Shared {
@@ -155,44 +162,45 @@ impl Shared {
         mut watch: Option<Watch>,
     ) -> impl Stream<Item = Result<StreamEvent, Failure>> {
         async_stream::try_stream! {
-            let vendor = &self.endpoint.vendor;
-            let draining = self.memory().draining.take();
-            if let Some(draining) = draining {
-                timeout(REUSE_WAIT, draining).await.ok();
-            }
-            let (provider, model, bytes) = (&vendor.name, &self.info.id, request.body.len());
-            tracing::info!(provider, model, bytes, "request");
-            let (response, credential) = self.endpoint.send(request).await?;
-            let holds_connection = response.version() < Version::HTTP_2;
-            let mut events = Events::new(response, vendor.idle_timeout);
-            let mut decoder = vendor.api.decoder();
-            let mut decoded = Decoded::default();
-            let stop = loop {
-                let stop = match events.next().await {
-                    Ok(Some(event)) => decoder.event(event, &mut decoded),
-                    Ok(None) => decoder.end(&mut decoded).map(Some),
-                    Err(failure) => Err(failure),
-                };
-                for mut event in decoded.events.drain(..) {
-                    if let StreamEvent::Usage { usage, cost_usd: cost @ None } = &mut event {
-                        *cost = self.info.price.map(|price| price.cost(*usage));
+                    let vendor = &self.endpoint.vendor;
+                    let draining = self.memory().draining.take();
+                    if let Some(draining) = draining {
+                        timeout(REUSE_WAIT, draining).await.ok();
                     }
-                    watch.iter_mut().for_each(|watch| watch.see(&event));
-                    yield event;
+                    let (provider, model, bytes) = (&vendor.name, &self.info.id, request.body.len());
+                    tracing::info!(provider, model, bytes, "request");
+                    let (response, credential) = self.endpoint.send(request).await?;
+                    let holds_connection = response.version() < Version::HTTP_2;
+                    let mut events = Events::new(response, vendor.idle_timeout);
+                    let mut decoder = vendor.api.decoder();
+                    let mut decoded = Decoded::default();
+                    let stop = loop {
+                        let stop = match events.next().await {
+                            Ok(Some(event)) => decoder.event(event, &mut decoded),
+                            Ok(None) => decoder.end(&mut decoded).map(Some),
+                            Err(failure) => Err(failure),
+                        };
+                        for mut event in decoded.events.drain(..) {
+                            if let StreamEvent::Usage { usage, cost_usd: cost @ None } = &mut event {
+                                *cost = self.info.price.map(|price| price.cost(*usage));
+                            }
+                            watch.iter_mut().for_each(|watch| watch.see(&event));
+                            yield event;
+                        }
+                        if let Some(stop) = stop.map_err(|failure| failure.without(&credential))? {
+                            break stop;
+                        }
+                    };
+                    let draining = tokio::spawn(async move {
+                        timeout(DRAIN_LIMIT, events.drain()).await.ok();
+        let_connection_return().await;
+                    });
+                    self.memory().draining = holds_connection.then_some(draining);
+                    for warning in self.new_warnings(watch) {
+                        yield StreamEvent::Warning(warning);
+                    }
+                    yield StreamEvent::Stop(stop);
                 }
-                if let Some(stop) = stop.map_err(|failure| failure.without(&credential))? {
-                    break stop;
-                }
-            };
-            let draining = tokio::spawn(async move {
-                timeout(DRAIN_LIMIT, events.drain()).await.ok();
-            });
-            self.memory().draining = holds_connection.then_some(draining);
-            for warning in self.new_warnings(watch) {
-                yield StreamEvent::Warning(warning);
-            }
-            yield StreamEvent::Stop(stop);
-        }
     }
 
     fn new_warnings(&self, watch: Option<Watch>) -> Vec<String> {

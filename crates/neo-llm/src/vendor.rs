@@ -179,7 +179,9 @@ impl Vendor {
         if !api_key_env.iter().all(|name| is_variable_name(name)) {
             return Err("`api_key_env` takes the name of a variable, not the key itself".into());
         }
-        let local = config.local.unwrap_or(is_loopback(&base_url) && api_key_env.is_empty());
+        let usual_auth = if api_key_env.is_empty() { Auth::Optional } else { Auth::Key };
+        let auth = config.auth.unwrap_or(usual_auth);
+        let local = config.local.unwrap_or(is_loopback(&base_url) && auth == Auth::Optional);
         let idle_seconds = if local { LOCAL_IDLE_SECONDS } else { IDLE_SECONDS };
         let idle_seconds = config.idle_timeout_seconds.unwrap_or(idle_seconds);
         let mut model_defaults = config.model_defaults;
@@ -192,11 +194,7 @@ impl Vendor {
             dialect: config.dialect.unwrap_or_default(),
             base_url,
             base_url_env: config.base_url_env,
-            auth: config.auth.unwrap_or(if api_key_env.is_empty() {
-                Auth::Optional
-            } else {
-                Auth::Key
-            }),
+            auth,
             api_key_env,
             headers: config.headers.iter().map(parse_header).collect::<Result<_, _>>()?,
             local,

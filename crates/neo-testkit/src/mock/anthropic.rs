@@ -66,7 +66,7 @@ impl Format for Anthropic {
         Chain::of(request).1
     }
 
-    fn error(&self, _status: Option<u16>, code: &str, message: &str) -> Value {
+    fn error(&self, _: &Received, _status: Option<u16>, code: &str, message: &str) -> Value {
         json!({ "type": "error", "error": { "type": code, "message": message } })
     }
 

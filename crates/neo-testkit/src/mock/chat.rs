@@ -66,8 +66,21 @@ impl Format for Chat {
         require(may_end_with_reply || last["role"] != "assistant", "prefill is not supported")
     }
 
-    fn error(&self, _status: Option<u16>, code: &str, message: &str) -> Value {
-        json!({ "error": { "type": code, "code": code, "message": message } })
+    fn error(&self, request: &Received, status: Option<u16>, code: &str, message: &str) -> Value {
+        if !is_routed(request) {
+            return json!({ "error": { "type": code, "code": code, "message": message } });
+        }
+        let mut body = match status {
+            Some(_) => json!({}),
+            None => chunk(
+                "gen-0",
+                request.model(),
+                json!([{ "index": 0, "delta": {}, "finish_reason": "error" }]),
+            ),
+        };
+        let (status, metadata) = (status.unwrap_or(502), json!({ "error_type": code }));
+        body["error"] = json!({ "code": status, "message": message, "metadata": metadata });
+        body
     }
 
     fn speaker(&self, request: &Received, serial: String) -> Box<dyn Speaker> {
@@ -110,6 +123,11 @@ fn check_assistant(message: &Value, request: &Received) -> Verdict {
     require(!must_reason || message["reasoning_content"].is_string(), fault)
 }
 
+fn chunk(id: &str, model: &str, choices: Value) -> Value {
+    let object = "chat.completion.chunk";
+    json!({ "id": id, "object": object, "created": 1, "model": model, "choices": choices })
+}
+
 struct Completion {
     id: String,
     model: String,
@@ -121,10 +139,7 @@ struct Completion {
 
 impl Completion {
     fn chunk(&self, choices: Value) -> Value {
-        json!({
-            "id": self.id, "object": "chat.completion.chunk", "created": 1, "model": self.model,
-            "choices": choices,
-        })
+        chunk(&self.id, &self.model, choices)
     }
 
     fn delta(&self, delta: Value) -> Value {

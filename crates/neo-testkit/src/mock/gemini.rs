@@ -74,7 +74,7 @@ impl Format for Gemini {
         require(ends_well, "Requests ending with a model turn are not supported")
     }
 
-    fn error(&self, status: Option<u16>, code: &str, message: &str) -> Value {
+    fn error(&self, _: &Received, status: Option<u16>, code: &str, message: &str) -> Value {
         json!({ "error": { "code": status, "status": code, "message": message } })
     }
 

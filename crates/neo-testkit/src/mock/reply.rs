@@ -13,7 +13,7 @@ pub(super) trait Format {
     fn items(&self, body: &Value) -> Vec<Item>;
     fn check(&self, request: &Received, may_end_with_reply: bool) -> Verdict;
     /// An error, as a response's body or as an event.
-    fn error(&self, status: Option<u16>, code: &str, message: &str) -> Value;
+    fn error(&self, request: &Received, status: Option<u16>, code: &str, message: &str) -> Value;
     /// `serial` makes the reply's ids unique.
     fn speaker(&self, request: &Received, serial: String) -> Box<dyn Speaker>;
 }
@@ -115,10 +115,11 @@ impl Reply {
         let mut response = match &self.content {
             Content::Raw(response) => response.clone(),
             Content::Error { status, code, message } => {
-                HttpResponse::json(*status, &format.error(Some(*status), code, message))
+                HttpResponse::json(*status, &format.error(request, Some(*status), code, message))
             }
             Content::Actions { actions, error } => {
-                let error = error.as_ref().map(|(code, text)| format.error(None, code, text));
+                let error =
+                    error.as_ref().map(|(code, text)| format.error(request, None, code, text));
                 let body = self.play(actions, error, index, request);
                 HttpResponse { status: 200, headers: Vec::new(), body }
                     .header("content-type", "text/event-stream")

@@ -60,7 +60,7 @@ impl Format for Responses {
         Ok(())
     }
 
-    fn error(&self, status: Option<u16>, code: &str, message: &str) -> Value {
+    fn error(&self, _: &Received, status: Option<u16>, code: &str, message: &str) -> Value {
         if status.is_some() {
             return json!({ "error": { "type": code, "code": code, "message": message, "param": null } });
         }

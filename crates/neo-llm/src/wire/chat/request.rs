@@ -171,7 +171,10 @@ fn assistant<'a>(outputs: &'a [Output<'a>], dialect: Dialect) -> Assistant<'a> {
     let append = |field: &mut Option<String>, text| field.get_or_insert_default().push_str(text);
     for output in outputs {
         match output {
-            Output::Text { text, .. } => append(&mut message.content, text),
+            Output::Text { text, .. } => {
+                message.content.iter_mut().for_each(|before| before.push_str("\n\n"));
+                append(&mut message.content, text);
+            }
             Output::Thinking { text, replay } => match (list(&replay["details"]), &replay["field"])
             {
                 ([], field) if field == "reasoning" => append(&mut message.reasoning, text),
