@@ -1,0 +1,24 @@
+# Neo's built-in settings. Set any key again in ~/.neo/config.yaml or a project's neo.yaml.
+
+openai_auth: api_key
+permissions:
+  allow: []
+  deny: []
+tool_approvals: []
+sandbox:
+  network: false
+  env: []
+subagents:
+  max_per_turn: 20
+  max_requests: 200
+  max_minutes: 15
+  max_cost: 25
+features:
+  agents_file: true
+  prompt_caching: true
+  skills: true
+  agents: true
+  phases: true
+  subagents: true
+output:
+  verbose: false

@@ -1,9 +1,20 @@
-//! What Neo tells the model: its instructions, its surroundings and the project's own rules.
+//! What Neo tells the model: its instructions, its surroundings, the project's own rules, and the
+//! skills, phases and agent prompts that users write.
 
+mod agents;
+mod catalogue;
+mod frontmatter;
+mod phases;
 mod project_instructions;
 mod prompts;
+mod skills;
 mod surroundings;
 
+pub use agents::{AgentDefinition, Agents, ModelChoice, UnknownAgent};
+pub use catalogue::Problem;
+pub use frontmatter::FrontmatterError;
+pub use phases::{PhaseError, PhaseSettings, Phases};
 pub use project_instructions::ProjectInstructions;
-pub use prompts::{compaction, instructions};
+pub use prompts::{child_instructions, compaction, instructions};
+pub use skills::{Skill, Skills};
 pub use surroundings::Surroundings;

@@ -81,7 +81,7 @@ async fn an_edit_is_appended_and_leaves_the_system_prompt_alone() {
 #[test]
 fn the_project_overrides_the_user_who_overrides_the_built_in_prompt() {
     let project = Project::plain();
-    let opening = || instructions(&defaults(&project)).unwrap()[..11].to_owned();
+    let opening = || instructions(&defaults(&project), None).unwrap()[..11].to_owned();
     assert_eq!(opening(), "You are Neo");
     project.write_home(".neo/prompts/system.md", "From a user");
     assert_eq!(opening(), "From a user");

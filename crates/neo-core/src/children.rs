@@ -1,14 +1,17 @@
 //! The seam for making child agents, so that what runs them need not know what they are made of.
 
+use async_trait::async_trait;
+
 use crate::{Agent, BoxError, Status};
 
 /// Puts child agents together. A child never has more rights than its parent.
+#[async_trait]
 pub trait Spawner: Send + Sync {
     /// The named kinds of child on offer.
     fn roles(&self) -> Vec<Role>;
 
     /// A child that has not started yet.
-    fn child(&self, request: &ChildRequest) -> Result<Agent, BoxError>;
+    async fn child(&self, request: &ChildRequest) -> Result<Agent, BoxError>;
 }
 
 /// A named kind of child.

@@ -107,6 +107,17 @@ impl Agent {
         self.compact_below(self.context_window().unwrap_or(u64::MAX), focus).await
     }
 
+    /// About how many tokens compacting now would replace with a summary.
+    pub fn compactable_tokens(&self) -> u64 {
+        let messages = self.conversation.messages();
+        let cut = cut_point(messages, self.context_window().unwrap_or(u64::MAX)).unwrap_or(0);
+        messages[..cut]
+            .iter()
+            .filter(|message| !matches!(message, Message::User(_)))
+            .map(Message::tokens)
+            .sum()
+    }
+
     /// Compacts, unless what must stay is `limit` tokens or more by itself.
     async fn compact_below(
         &mut self,

@@ -1,12 +1,12 @@
 //! The task that owns an agent and carries out a front end's commands.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::sync::mpsc;
 
-use crate::{Agent, Client, Command, Event, Link, Response, SlashCommand, SlashContext};
+use crate::{Agent, AnyTool, Client, Command, Event, Link, Response, SlashCommand, SlashContext};
 
 impl Agent {
     /// Runs the agent as a task on the current tokio runtime, until it is told to quit or every
@@ -15,7 +15,12 @@ impl Agent {
         let (command_sender, commands) = mpsc::unbounded_channel();
         let (event_sender, events) = mpsc::unbounded_channel();
         self.link = Link::new(&event_sender);
-        let inbox = Inbox { commands, deferred: VecDeque::new(), slash: self.commands.clone() };
+        let inbox = Inbox {
+            commands,
+            deferred: VecDeque::new(),
+            slash: self.commands.clone(),
+            tools: self.tools.clone(),
+        };
         tokio::spawn(async move {
             serve(self, inbox).await;
             // The stream ends only now, so that its end means the agent's processes are gone.
@@ -39,7 +44,9 @@ async fn serve(mut agent: Agent, mut inbox: Inbox) {
                 inbox.attend(agent.run_call(name, input), &link, Work::Other).await;
             }
             Some(Command::Slash { name, args }) => {
-                let context = SlashContext { link: link.clone(), agent: Some(&mut agent) };
+                let tools = inbox.tools.clone();
+                let context =
+                    SlashContext { link: link.clone(), tools: &tools, agent: Some(&mut agent) };
                 let run = run_slash(inbox.slash.clone(), name, args, context);
                 let response = inbox.attend(run, &link, Work::Other).await;
                 agent.save();
@@ -66,10 +73,10 @@ async fn serve(mut agent: Agent, mut inbox: Inbox) {
 
 fn announce(agent: &Agent) {
     agent.show_status();
-    if !agent.commands.is_empty() {
-        let commands = agent.commands.iter().map(|command| command.spec()).collect();
-        agent.link.emit(Event::Commands { commands });
-    }
+    let mut names = HashSet::new();
+    let specs = agent.commands.iter().map(|command| command.spec());
+    let commands = specs.filter(|spec| names.insert(spec.name.clone())).collect();
+    agent.link.emit(Event::Commands { commands });
     if !agent.conversation.messages().is_empty() {
         agent.show_history();
     }
@@ -110,6 +117,7 @@ struct Inbox {
     /// Commands that came while the agent was busy, and need it idle.
     deferred: VecDeque<Command>,
     slash: Vec<Arc<dyn SlashCommand>>,
+    tools: Vec<AnyTool>,
 }
 
 impl Inbox {
@@ -140,7 +148,8 @@ impl Inbox {
                     link.steer(prompt);
                 }
                 Some(Command::Slash { name, args }) if kind == Work::Turn => {
-                    let context = SlashContext { link: link.clone(), agent: None };
+                    let context =
+                        SlashContext { link: link.clone(), tools: &self.tools, agent: None };
                     asides.push(run_slash(self.slash.clone(), name, args, context));
                 }
                 Some(Command::Unsteer) => link.return_steering(),

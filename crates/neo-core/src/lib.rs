@@ -56,7 +56,9 @@ pub use provider::{
     Effort, HostedTool, Model, Provider, ProviderError, ProviderErrorKind, Repair, ReplyStream,
     Request, Retry, Stop, StreamEvent,
 };
-pub use slash::{Choice, Menu, Response, Shortcut, SlashCommand, SlashContext, SlashSpec};
+pub use slash::{
+    Choice, Menu, Response, Shortcut, SlashCommand, SlashContext, SlashSpec, split_slash,
+};
 pub use spend::{Spend, Usage};
 pub use tool::{AnyTool, Effect, Plan, Tool, ToolContext, ToolSpec};
 

@@ -63,7 +63,7 @@ pub enum Event {
         /// Its text, or nothing to remove it.
         value: Option<String>,
     },
-    /// The slash commands on offer. Sent at the start, if there are any.
+    /// The slash commands on offer. Sent at the start.
     Commands {
         /// The commands.
         commands: Vec<SlashSpec>,

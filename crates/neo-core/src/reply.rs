@@ -95,10 +95,11 @@ impl Reply {
 
     /// Gives a call an id that the conversation has not used, or drops it as a mere repeat.
     fn identify(&mut self, mut call: ToolCall, conversation: &Conversation) -> Option<ToolCall> {
-        if !call.id.is_empty() && self.sent_calls.contains(&call) {
+        let sent = ToolCall::new(&call.id, &call.name, call.input.clone());
+        if !call.id.is_empty() && self.sent_calls.contains(&sent) {
             return None;
         }
-        self.sent_calls.push(call.clone());
+        self.sent_calls.push(sent);
         let mut serial = self.ids.len();
         while call.id.is_empty() || self.ids.contains(&call.id) || conversation.has_call(&call.id) {
             call.id = format!("call_{}_{serial}", conversation.spend().requests);

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, BoxError, Diff, Link, Prompt};
+use crate::{Agent, AnyTool, BoxError, Diff, Link, Prompt};
 
 /// A command that the user runs as `/name args`.
 #[async_trait]
@@ -26,14 +26,36 @@ pub struct SlashSpec {
     pub description: String,
 }
 
+impl SlashSpec {
+    /// A spec from its three parts.
+    pub fn new(name: impl Into<String>, args: &str, description: impl Into<String>) -> Self {
+        Self { name: name.into(), args: args.into(), description: description.into() }
+    }
+}
+
+/// The name and the arguments of a line that starts with a slash.
+pub fn split_slash(line: &str) -> Option<(&str, &str)> {
+    let rest = line.trim().strip_prefix('/')?;
+    Some(
+        rest.split_once(char::is_whitespace)
+            .map_or((rest, ""), |(name, args)| (name, args.trim_start())),
+    )
+}
+
 /// What a slash command works with.
 pub struct SlashContext<'a> {
     /// The way to the front end.
     pub link: Link,
+    pub(crate) tools: &'a [AnyTool],
     pub(crate) agent: Option<&'a mut Agent>,
 }
 
 impl SlashContext<'_> {
+    /// The agent's tools.
+    pub fn tools(&self) -> &[AnyTool] {
+        self.tools
+    }
+
     /// The agent, unless a turn is running. A command that never asks for it also runs mid-turn.
     pub fn agent(&mut self) -> Result<&mut Agent, BoxError> {
         let busy = "this command needs an idle session; stop the turn or wait for it to end";

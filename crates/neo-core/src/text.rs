@@ -47,3 +47,12 @@ fn visible_form(character: char) -> Option<char> {
 pub fn count(number: usize, singular: &str, plural: &str) -> String {
     format!("{number} {}", if number == 1 { singular } else { plural })
 }
+
+/// A number of tokens, rounded for reading: `850`, `62k` or `1.5M`.
+pub fn tokens(number: u64) -> String {
+    match number {
+        ..1_000 => number.to_string(),
+        1_000..999_500 => format!("{}k", (number + 500) / 1_000),
+        _ => format!("{}M", (number as f64 / 100_000.0).round() / 10.0),
+    }
+}

@@ -29,7 +29,7 @@ async fn a_turn_alternates_model_and_tools_and_reports_each_move() {
         .await;
 
     assert_eq!((end.outcome, end.answer.as_str(), end.spend.requests), (Outcome::Done, "Done.", 2));
-    assert_snapshot!(types.join(" "), @"status turn_started prompt request thinking text drafting call_started call_finished status request text status status turn_ended");
+    assert_snapshot!(types.join(" "), @"status commands turn_started prompt request thinking text drafting call_started call_finished status request text status status turn_ended");
     assert_snapshot!(last_request(&provider), @r#"
     user: go
     step: thinks "hm" | "Looking." | did a

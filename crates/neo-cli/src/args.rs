@@ -1,0 +1,175 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use neo_core::Effort;
+use neo_permissions::{Mode, Rule};
+
+use crate::sessions::SessionsArgs;
+use crate::undo::UndoArgs;
+
+const AFTER_HELP: &str = "\
+Config, each over the one before: built-in defaults, ~/.neo/config.yaml, the project's neo.yaml, flags.
+Credentials: ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or GOOGLE_API_KEY, or `neo login`.
+Exit codes: 0 finished, 1 failed, 2 bad usage, 130 and 143 stopped by a signal.";
+
+/// Neo, a fast coding agent for the terminal. With no command it opens a chat.
+#[derive(Parser)]
+#[command(name = "neo", args_override_self = true, after_help = AFTER_HELP)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+    /// Reopen the latest session of this folder
+    #[arg(short = 'c', long = "continue")]
+    pub(crate) latest: bool,
+    /// Print the version
+    #[arg(short = 'v', long, action = ArgAction::SetTrue)]
+    pub(crate) version: bool,
+    #[command(flatten, next_help_heading = "Agent options")]
+    pub(crate) agent: AgentArgs,
+    #[arg(long, global = true, hide = true, num_args = 0..=1, default_missing_value = "")]
+    pub(crate) permission: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Open a chat in the terminal
+    Chat {
+        /// A first message
+        message: Vec<String>,
+    },
+    /// Do one task without asking anything, and print the answer
+    Run(RunArgs),
+    /// Reopen a saved session in a chat
+    Resume {
+        /// The session's id, or the start of it; leave it out to pick from a list
+        id: Option<String>,
+    },
+    /// List, search, export or delete saved sessions
+    Sessions(SessionsArgs),
+    /// Take back the file changes of the last saved turn in this folder
+    Undo(UndoArgs),
+    /// Let this project's neo.yaml widen what Neo may do
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// List the agent prompts
+    Agents,
+    /// List the skills
+    Skills,
+    /// Print the version
+    Version,
+}
+
+/// The choices that override config for one invocation.
+#[derive(Debug, Clone, Default, Args)]
+#[command(about = None, long_about = None)]
+pub struct AgentArgs {
+    /// The provider, such as anthropic, openai or ollama
+    #[arg(long, global = true, value_name = "NAME")]
+    pub provider: Option<String>,
+    /// The model's id
+    #[arg(long, global = true, value_name = "ID")]
+    pub model: Option<String>,
+    /// How hard the model thinks: low, medium, high, xhigh or max
+    #[arg(long, global = true, value_name = "LEVEL")]
+    pub effort: Option<Effort>,
+    /// Use this agent prompt; `neo agents` lists them
+    #[arg(long, global = true, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// The permission mode: readonly, ask, auto or trusted
+    #[arg(long, global = true)]
+    pub mode: Option<Mode>,
+    /// Add an allow rule, such as 'bash(cargo test)'; may be repeated
+    #[arg(long, global = true, value_name = "RULE")]
+    pub allow: Vec<Rule>,
+    /// Let tools work in this folder too; may be repeated
+    #[arg(long, global = true, value_name = "FOLDER")]
+    pub add_dir: Vec<PathBuf>,
+    /// Let sandboxed commands reach the network
+    #[arg(long, global = true)]
+    pub network: bool,
+    /// Read only this config file
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Stop a turn after this many requests to the model [default: 500]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_turns: Option<u64>,
+    /// Stop a turn once it has cost this many US dollars
+    #[arg(long, global = true, value_name = "USD", value_parser = dollars)]
+    pub max_cost: Option<f64>,
+}
+
+#[derive(Args)]
+pub(crate) struct RunArgs {
+    /// The task. Piped input is put before it
+    pub(crate) prompt: Vec<String>,
+    /// Print the result as one JSON object
+    #[arg(long, conflicts_with = "stream_json")]
+    pub(crate) json: bool,
+    /// Print each event as a line of JSON, and the result last
+    #[arg(long)]
+    pub(crate) stream_json: bool,
+    /// Give up after this long, such as 90s or 1h30m; 0 is never
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    pub(crate) timeout: Duration,
+    /// Do not read standard input
+    #[arg(long)]
+    pub(crate) no_stdin: bool,
+    /// Save the conversation as a session
+    #[arg(long)]
+    pub(crate) save: bool,
+    /// Carry on this saved session
+    #[arg(long, value_name = "ID")]
+    pub(crate) resume: Option<String>,
+}
+
+/// The definition of the command line, for help, completions and reference pages.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+pub(crate) fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
+    let command = command();
+    let args = with_double_dashes(args, &command);
+    let args = [OsString::from("neo")].into_iter().chain(args);
+    Cli::from_arg_matches(&command.try_get_matches_from(args)?)
+}
+
+/// Accepts `-json` for `--json`, as scripts written for Neo's Go implementation have it.
+fn with_double_dashes(mut args: Vec<OsString>, command: &clap::Command) -> Vec<OsString> {
+    let is_long_flag = |name: &str| {
+        let mut flags =
+            command.get_subcommands().chain([command]).flat_map(clap::Command::get_arguments);
+        name == "help" || flags.any(|flag| flag.get_long() == Some(name))
+    };
+    for arg in args.iter_mut().take_while(|arg| *arg != "--") {
+        if let Some(rest) = arg.to_str().and_then(|arg| arg.strip_prefix('-'))
+            && rest.split('=').next().is_some_and(is_long_flag)
+        {
+            *arg = format!("--{rest}").into();
+        }
+    }
+    args
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    if text == "0" {
+        return Ok(Duration::ZERO);
+    }
+    let parsed =
+        text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
+    parsed.ok_or("write it with units, such as 90s, 10m or 1h30m")
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse().ok();
+    amount
+        .filter(|amount: &f64| amount.is_finite() && *amount > 0.0)
+        .ok_or("write an amount above zero, such as 2.50")
+}

@@ -1,0 +1,173 @@
+//! The keys of `neo.yaml`. Their doc comments are the reference page, and their defaults are in
+//! `defaults/neo.yaml`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use neo_context::PhaseSettings;
+use neo_core::Effort;
+use neo_llm::VendorConfig;
+use neo_permissions::{Approval, Mode, Rule};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+use serde_json::Value;
+
+/// Neo's configuration.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "lines of the form `key: value`")]
+pub struct Config {
+    /// Where the model runs. Unset: the first provider that has a credential, Anthropic first.
+    pub(crate) provider: Option<String>,
+    /// The model's id. Unset: the provider's default.
+    pub(crate) model: Option<String>,
+    /// How hard the model thinks: `low`, `medium`, `high`, `xhigh` or `max`. Unset: the model's default.
+    #[schemars(with = "Option<String>")]
+    pub(crate) effort: Option<Effort>,
+    /// How the provider `openai` is paid for: `api_key`, or `subscription` after `neo login`.
+    pub(crate) openai_auth: OpenAiAuth,
+    /// Providers of your own, and changes to the built-in ones, by name.
+    #[schemars(with = "BTreeMap<String, Value>")]
+    pub(crate) providers: BTreeMap<String, VendorConfig>,
+    pub(crate) permissions: Permissions,
+    /// Tool names and shell command prefixes that always ask in a chat, whatever the mode.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) tool_approvals: Vec<Approval>,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) compaction: Compaction,
+    pub(crate) subagents: Subagents,
+    /// Phases of your own, and changes to the built-in ones, by name.
+    pub(crate) phases: BTreeMap<String, PhaseSettings>,
+    pub(crate) features: Features,
+    pub(crate) output: Output,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum OpenAiAuth {
+    #[default]
+    ApiKey,
+    Subscription,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a section with `mode`, `allow` or `deny`")]
+pub(crate) struct Permissions {
+    /// `readonly`, `ask`, `auto` or `trusted`. Unset: `ask` in a chat, and `auto` in `neo run`.
+    #[schemars(with = "Option<String>")]
+    pub(crate) mode: Option<Mode>,
+    /// Rules for calls that run without a question, such as `bash(cargo test)`.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) allow: Vec<Rule>,
+    /// Rules for calls that never run, such as `read_file(secrets/**)`.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) deny: Vec<Rule>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a section with `network` or `env`")]
+pub(crate) struct Sandbox {
+    /// Whether sandboxed commands can reach the network.
+    pub(crate) network: bool,
+    /// Variables that sandboxed commands keep although they look like secrets.
+    pub(crate) env: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a section with `context_window_tokens`")]
+pub(crate) struct Compaction {
+    /// The window to assume; the history is summarised at 70% of it. Unset: the model's own.
+    pub(crate) context_window_tokens: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a section of subagent settings")]
+pub(crate) struct Subagents {
+    /// The subagents' provider. Unset: the main agent's.
+    pub(crate) provider: Option<String>,
+    /// The subagents' model. Unset: the main agent's, or the default of `subagents.provider`.
+    pub(crate) model: Option<String>,
+    /// How many may start in one turn.
+    pub(crate) max_per_turn: usize,
+    /// How many requests each may make.
+    pub(crate) max_requests: u64,
+    /// How many minutes each may work.
+    pub(crate) max_minutes: u32,
+    /// How many US dollars they may cost together in one turn.
+    pub(crate) max_cost: f64,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a section of switches such as `skills: false`")]
+pub(crate) struct Features {
+    /// Give the model AGENTS.md files.
+    pub(crate) agents_file: bool,
+    /// Ask providers to cache the prompt.
+    pub(crate) prompt_caching: bool,
+    /// Load skills.
+    pub(crate) skills: bool,
+    /// Load agent prompts.
+    pub(crate) agents: bool,
+    /// Offer phases such as `/plan`.
+    pub(crate) phases: bool,
+    /// Offer the `agent` tool.
+    pub(crate) subagents: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a section with `verbose`")]
+pub(crate) struct Output {
+    /// Show the result of every call in a chat, not only of those that failed.
+    pub(crate) verbose: bool,
+}
+
+/// A provider and a model, either of which may be left to a weaker choice.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Backend {
+    pub(crate) provider: Option<String>,
+    pub(crate) model: Option<String>,
+}
+
+impl Backend {
+    /// Fills the gaps from `weaker`, whose model is no use at another provider.
+    pub(crate) fn over(self, weaker: Self) -> Self {
+        let same_provider = self.provider.is_none() || self.provider == weaker.provider;
+        Self {
+            model: self.model.or(weaker.model.filter(|_| same_provider)),
+            provider: self.provider.or(weaker.provider),
+        }
+    }
+}
+
+/// One key of the configuration.
+pub struct Key {
+    /// Its dotted path, with `<name>` for a name that the user chooses.
+    pub path: String,
+    /// What it means.
+    pub description: String,
+}
+
+impl Config {
+    /// Every key, in the order of the reference page.
+    pub fn keys() -> Vec<Key> {
+        let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+        let mut keys = Vec::new();
+        collect_keys(
+            "",
+            settings.into_generator().into_root_schema_for::<Self>().as_value(),
+            &mut keys,
+        );
+        keys
+    }
+}
+
+fn collect_keys(prefix: &str, schema: &Value, keys: &mut Vec<Key>) {
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        let path = format!("{prefix}{name}");
+        let description = property["description"].as_str().unwrap_or_default().replace('\n', " ");
+        keys.push(Key { path: path.clone(), description });
+        collect_keys(&format!("{path}."), property, keys);
+        collect_keys(&format!("{path}.<name>."), &property["additionalProperties"], keys);
+        collect_keys(&format!("{path}[]."), &property["items"], keys);
+    }
+}

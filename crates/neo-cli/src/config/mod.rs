@@ -1,0 +1,107 @@
+//! Configuration: the keys, and how the files that set them are merged.
+
+mod file;
+mod keys;
+mod widening;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use neo_workspace::{Defaults, read_text};
+use serde::Deserialize;
+use serde_json::Value;
+
+pub(crate) use keys::{Backend, OpenAiAuth};
+pub use keys::{Config, Key};
+pub(crate) use widening::Widening;
+
+use crate::places::Places;
+use file::Settings;
+
+/// Lists that only ever restrict, so that a later file adds to them and cannot replace them.
+const ADDITIVE: [&str; 2] = ["/permissions/deny", "/tool_approvals"];
+
+/// The merged configuration, and what the user should know of how it came about.
+pub(crate) struct Loaded {
+    pub(crate) config: Config,
+    /// The files that were read, the weakest first.
+    pub(crate) sources: Vec<PathBuf>,
+    pub(crate) warnings: Vec<String>,
+    /// What the project's file would widen, if anything.
+    pub(crate) widening: Option<Widening>,
+}
+
+/// Merges the built-in defaults, the user's file and the project's; or, given `only`, the defaults
+/// and that file.
+pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loaded> {
+    let built_in = Defaults::built_in("neo.yaml").context("the built-in neo.yaml is missing")?;
+    let mut merged: Value = serde_yaml::from_str(built_in)?;
+    let (mut sources, mut warnings, mut widening) = (Vec::new(), Vec::new(), None);
+    let mut read = |path: PathBuf| -> anyhow::Result<Option<Value>> {
+        let Some(text) = read_text(&path)? else { return Ok(None) };
+        let Settings { values, unknown_keys } = Settings::parse(&text)
+            .with_context(|| format!("bad config in {}", places.show(&path)))?;
+        warnings.extend(unknown_keys.iter().map(|key| format!("{}: {key}", places.show(&path))));
+        sources.push(path);
+        Ok(Some(values))
+    };
+
+    if let Some(path) = only {
+        let values = read(places.cwd.join(path))?;
+        merge(
+            &mut merged,
+            values.with_context(|| format!("there is no config file {}", path.display()))?,
+        );
+    } else {
+        if let Some(values) = read(places.neo_home.join("config.yaml"))? {
+            merge(&mut merged, values);
+        }
+        let path = project_file(places);
+        if let Some(mut values) = read(path.clone())? {
+            widening = Widening::take_from(&mut values, &merged, path, places)?;
+            merge(&mut merged, values);
+        }
+        if let Some(widening) = widening.as_ref().filter(|widening| widening.is_trusted()) {
+            widening.settings().for_each(|setting| merge(&mut merged, setting));
+        }
+    }
+    Ok(Loaded { config: Config::deserialize(merged)?, sources, warnings, widening })
+}
+
+/// The project's config file: the working directory's if it has one, else the root's.
+pub(crate) fn project_file(places: &Places) -> PathBuf {
+    let nearest = places.cwd.join("neo.yaml");
+    if nearest.symlink_metadata().is_ok() { nearest } else { places.root.join("neo.yaml") }
+}
+
+fn merge(base: &mut Value, later: Value) {
+    // A model belongs to the provider that it was chosen for.
+    for section in ["", "/subagents"] {
+        if let Some(provider) = later.pointer(&format!("{section}/provider"))
+            && let Some(Value::Object(earlier)) = base.pointer_mut(section)
+            && !provider.is_null()
+            && earlier.get("provider") != Some(provider)
+        {
+            earlier.remove("model");
+        }
+    }
+    merge_at("", base, later);
+}
+
+fn merge_at(pointer: &str, base: &mut Value, later: Value) {
+    match (base, later) {
+        (_, Value::Null) => {}
+        (Value::Object(base), Value::Object(later)) => {
+            for (key, value) in later.into_iter().filter(|(_, value)| !value.is_null()) {
+                let pointer = format!("{pointer}/{key}");
+                let empty =
+                    if value.is_object() { Value::Object(Default::default()) } else { Value::Null };
+                merge_at(&pointer, base.entry(key).or_insert(empty), value);
+            }
+        }
+        (Value::Array(base), Value::Array(later)) if ADDITIVE.contains(&pointer) => {
+            base.extend(later)
+        }
+        (base, later) => *base = later,
+    }
+}

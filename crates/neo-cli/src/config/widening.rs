@@ -1,0 +1,113 @@
+//! The part of a project's config that would let Neo do more than the user's own allows.
+
+use std::path::PathBuf;
+
+use neo_permissions::{Mode, Trust, TrustStatus};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::places::Places;
+
+/// Says whether a project's value widens the user's, which is null where the user set none.
+type Widens = fn(project: &Value, user: &Value) -> bool;
+
+/// Every key that needs trust. A key that is not listed here applies at once.
+const GUARDED: [(&str, Widens); 11] = [
+    ("permissions.mode", |project, user| mode(project) > mode(user)),
+    ("permissions.allow", adds_items),
+    ("sandbox.network", |project, user| project == true && user != true),
+    ("sandbox.env", adds_items),
+    ("providers", is_filled),
+    ("hooks", is_filled),
+    // The user's hooks may be guards.
+    ("features.hooks", |project, user| project != user),
+    ("subagents.max_per_turn", is_higher),
+    ("subagents.max_requests", is_higher),
+    ("subagents.max_minutes", is_higher),
+    ("subagents.max_cost", is_higher),
+];
+
+/// Settings of a project that apply only once the user trusts them.
+pub(crate) struct Widening {
+    /// The file that they are in.
+    pub(crate) file: PathBuf,
+    pub(crate) status: TrustStatus,
+    values: Vec<(&'static str, Value)>,
+    trust: Trust,
+}
+
+impl Widening {
+    /// Removes from a `project`'s settings those that would widen the `user`'s.
+    pub(super) fn take_from(
+        project: &mut Value,
+        user: &Value,
+        file: PathBuf,
+        places: &Places,
+    ) -> anyhow::Result<Option<Self>> {
+        let mut values = Vec::new();
+        for (key, widens) in GUARDED {
+            let pointer = format!("/{}", key.replace('.', "/"));
+            if let Some(value) = project.pointer_mut(&pointer)
+                && !value.is_null()
+                && widens(value, user.pointer(&pointer).unwrap_or(&Value::Null))
+            {
+                value.sort_all_objects();
+                values.push((key, value.take()));
+            }
+        }
+        if values.is_empty() {
+            return Ok(None);
+        }
+        let trust = Trust::new(&places.neo_home, file.parent().unwrap_or(&places.root))?;
+        let mut widening = Self { file, status: TrustStatus::Unknown, values, trust };
+        widening.status = widening.trust.status(&widening.lines().join("\n"))?;
+        Ok(Some(widening))
+    }
+
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.status == TrustStatus::Trusted
+    }
+
+    /// Records the user's yes to exactly these settings.
+    pub(crate) fn record_trust(&self) -> anyhow::Result<()> {
+        Ok(self.trust.record(&self.lines().join("\n"))?)
+    }
+
+    /// Each setting on a line. This is both what the user is shown and what their trust is bound to.
+    pub(crate) fn lines(&self) -> Vec<String> {
+        self.values.iter().map(|(key, value)| format!("{key}: {value}")).collect()
+    }
+
+    /// The notice that these settings were left out.
+    pub(crate) fn skipped(&self, places: &Places) -> String {
+        let keys: Vec<&str> = self.values.iter().map(|(key, _)| *key).collect();
+        let why = match self.status {
+            TrustStatus::Changed => "has changed since you trusted it",
+            TrustStatus::Unknown | TrustStatus::Trusted => "is not trusted",
+        };
+        let (file, keys) = (places.show(&self.file), keys.join(", "));
+        format!("{file} {why}, so Neo skipped {keys}; `neo trust` shows and allows them")
+    }
+
+    pub(super) fn settings(&self) -> impl Iterator<Item = Value> {
+        let nest = |inner, key: &str| Value::Object(Map::from_iter([(key.to_owned(), inner)]));
+        self.values.iter().map(move |(key, value)| key.rsplit('.').fold(value.clone(), nest))
+    }
+}
+
+fn mode(value: &Value) -> Mode {
+    Mode::deserialize(value).unwrap_or_default()
+}
+
+fn adds_items(project: &Value, user: &Value) -> bool {
+    let users = user.as_array().map_or(&[][..], Vec::as_slice);
+    project.as_array().is_none_or(|items| items.iter().any(|item| !users.contains(item)))
+}
+
+fn is_filled(project: &Value, _: &Value) -> bool {
+    project.as_object().is_none_or(|section| !section.is_empty())
+}
+
+fn is_higher(project: &Value, user: &Value) -> bool {
+    project.as_f64() > user.as_f64()
+}

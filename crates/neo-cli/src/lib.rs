@@ -1,0 +1,32 @@
+//! The `neo` command, and the one function that assembles Neo's coding agent.
+//!
+//! [`dispatch`] is the whole program, given its arguments and streams. To embed the agent instead,
+//! load a [`Setup`] and [`assemble`] it.
+
+mod args;
+mod assemble;
+mod chat;
+mod config;
+mod dispatch;
+mod host;
+mod listings;
+mod log;
+mod models;
+mod places;
+mod run;
+mod sessions;
+mod setup;
+mod signals;
+mod table;
+mod trust;
+mod undo;
+
+pub use args::{AgentArgs, command};
+pub use assemble::{Assembled, Audience, Saving, assemble};
+pub use config::{Config, Key};
+pub use dispatch::dispatch;
+pub use host::{Environment, Host, Input, Output};
+pub use setup::Setup;
+
+/// What `git describe` said at build time, else `dev`.
+const VERSION: &str = env!("NEO_VERSION");

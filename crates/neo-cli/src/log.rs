@@ -1,0 +1,170 @@
+//! The diagnostic log that `NEO_LOG` asks for: one JSON object a line, free of secrets.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use neo_core::{Client, Event};
+use neo_permissions::Redactor;
+use regex::Regex;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+use tokio::sync::mpsc;
+use tracing::field::{Field, Visit};
+use tracing::span::{Attributes, Id, Record};
+
+const MAX_PREVIEW_BYTES: usize = 240;
+const REDACTED: &str = "[REDACTED]";
+const SECRET_FIELDS: [&str; 6] =
+    ["api_key", "apikey", "token", "secret", "password", "authorization"];
+const SECRET_TEXT: &str = r"(?i:\bbearer\s+)[\w.~+/=-]+|\bsk-[\w-]{4,}";
+/// Fields of events and commands that carry the user's or the model's content.
+const PAYLOAD_FIELDS: [&str; 12] = [
+    "text", "typed", "answer", "input", "images", "diff", "preview", "replay", "messages", "args",
+    "response", "effects",
+];
+
+pub(crate) struct Log {
+    file: File,
+    verbose: bool,
+    keys: Arc<Redactor>,
+    secret_text: Regex,
+}
+
+impl Log {
+    pub(crate) fn open(
+        path: &Path,
+        verbose: Option<&str>,
+        keys: Arc<Redactor>,
+    ) -> io::Result<Arc<Self>> {
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder)?;
+        }
+        let is_on = |word: &str| ["1", "true", "yes", "on"].contains(&word.to_lowercase().as_str());
+        Ok(Arc::new(Self {
+            file: OpenOptions::new().append(true).create(true).mode(0o600).open(path)?,
+            verbose: verbose.is_some_and(is_on),
+            keys,
+            secret_text: Regex::new(SECRET_TEXT).map_err(io::Error::other)?,
+        }))
+    }
+
+    /// Stands between `client` and its front end, and logs what they say to each other.
+    pub(crate) fn tap(self: Arc<Self>, mut client: Client) -> Client {
+        let (command_sender, mut commands) = mpsc::unbounded_channel();
+        let (events, event_receiver) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            loop {
+                tokio::select! {
+                    command = commands.recv() => {
+                        let Some(command) = command else { break client.close().await };
+                        self.message("command", &command);
+                        client.send(command);
+                    }
+                    event = client.next_event() => {
+                        let Some(event) = event else { break };
+                        if !matches!(event, Event::Text { .. } | Event::Thinking { .. } | Event::CallOutput { .. }) {
+                            self.message("event", &event);
+                        }
+                        events.send(event).ok();
+                    }
+                }
+            }
+        });
+        Client::new(command_sender, event_receiver)
+    }
+
+    fn message(&self, kind: &str, message: &impl Serialize) {
+        if let Ok(Value::Object(mut fields)) = serde_json::to_value(message) {
+            let name = fields.shift_remove("type").unwrap_or_default();
+            self.write("INFO", format!("{kind} {}", name.as_str().unwrap_or_default()), fields);
+        }
+    }
+
+    fn write(&self, level: &str, message: String, fields: Map<String, Value>) {
+        let mut line = json!({ "time": jiff::Timestamp::now(), "level": level, "msg": message });
+        for (name, value) in fields {
+            // `level` of a notice must not replace the line's own.
+            let name = if line.get(&name).is_some() { format!("{name}_") } else { name };
+            line[name] = value;
+        }
+        self.clean("", &mut line);
+        (&self.file).write_all(format!("{line}\n").as_bytes()).ok();
+    }
+
+    fn clean(&self, name: &str, value: &mut Value) {
+        let name = name.to_lowercase();
+        // Counters such as `input_tokens` are numbers, and no secret is.
+        if !value.is_number() && SECRET_FIELDS.iter().any(|secret| name.contains(secret)) {
+            *value = REDACTED.into();
+        } else if PAYLOAD_FIELDS.contains(&name.as_str()) && !self.verbose && !value.is_null() {
+            let payload = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            *value = json!({ "bytes": payload.len(), "sha256": sha256_hex(payload.as_bytes()) });
+        } else {
+            match value {
+                Value::String(text) => {
+                    *text = self.secret_text.replace_all(&self.keys.redact(text), REDACTED).into();
+                    if !self.verbose {
+                        text.truncate(text.floor_char_boundary(MAX_PREVIEW_BYTES));
+                    }
+                }
+                Value::Array(items) => items.iter_mut().for_each(|item| self.clean("", item)),
+                Value::Object(fields) => {
+                    fields.iter_mut().for_each(|(name, field)| self.clean(name, field))
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Takes the `tracing` events of Neo's own crates. Others could carry headers.
+impl tracing::Subscriber for Log {
+    fn enabled(&self, metadata: &tracing::Metadata<'_>) -> bool {
+        metadata.is_event() && metadata.target().starts_with("neo")
+    }
+
+    fn event(&self, event: &tracing::Event<'_>) {
+        let mut fields = Fields::default();
+        event.record(&mut fields);
+        let message = fields.0.shift_remove("message").unwrap_or_default();
+        self.write(
+            event.metadata().level().as_str(),
+            message.as_str().unwrap_or_default().into(),
+            fields.0,
+        );
+    }
+
+    fn new_span(&self, _: &Attributes<'_>) -> Id {
+        Id::from_u64(1)
+    }
+
+    fn record(&self, _: &Id, _: &Record<'_>) {}
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+    fn enter(&self, _: &Id) {}
+    fn exit(&self, _: &Id) {}
+}
+
+#[derive(Default)]
+struct Fields(Map<String, Value>);
+
+impl Visit for Fields {
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.0.insert(field.name().into(), value.into());
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.0.insert(field.name().into(), value.into());
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn std::fmt::Debug) {
+        self.record_str(field, &format!("{value:?}"));
+    }
+}
+
+pub(crate) fn sha256_hex(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}

@@ -1,0 +1,78 @@
+//! The result of a run, as `--json` prints it.
+
+use neo_core::{Event, Outcome, ToolStatus, TurnEnd, Usage};
+use serde::Serialize;
+
+#[derive(Default, Serialize)]
+pub(super) struct Report {
+    pub(super) ok: bool,
+    pub(super) elapsed_ms: u128,
+    provider: String,
+    model: String,
+    tool_calls: u64,
+    tool_errors: u64,
+    #[serde(rename = "final", skip_serializing_if = "String::is_empty")]
+    pub(super) answer: String,
+    requests: u64,
+    usage: Usage,
+    cost_usd: Option<f64>,
+    denied: Vec<Denial>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) session_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Denial {
+    tool: String,
+    subject: String,
+    reason: String,
+}
+
+impl Report {
+    pub(super) fn take_in(&mut self, event: &Event) {
+        match event {
+            Event::Status(status) => {
+                self.provider.clone_from(&status.origin.provider);
+                self.model.clone_from(&status.origin.model);
+                self.session_id.clone_from(&status.session_id);
+            }
+            Event::CallFinished(used) => {
+                self.tool_calls += 1;
+                self.tool_errors += u64::from(used.result.is_error());
+                if used.result.status == ToolStatus::Denied {
+                    let (tool, subject) = (used.call.name.clone(), used.label.subject.clone());
+                    self.denied.push(Denial { tool, subject, reason: used.result.text.clone() });
+                }
+            }
+            Event::Unsaved { error } => self.fail(format!("the session was not saved: {error}")),
+            Event::TurnEnded(end) => self.conclude(end),
+            _ => {}
+        }
+    }
+
+    /// Marks the run as failed. The first reason is the one that counts.
+    pub(super) fn fail(&mut self, reason: String) {
+        self.ok = false;
+        self.error.get_or_insert(reason);
+    }
+
+    fn conclude(&mut self, TurnEnd { outcome, answer, spend }: &TurnEnd) {
+        self.answer.clone_from(answer);
+        (self.requests, self.usage, self.cost_usd) = (spend.requests, spend.usage, spend.cost_usd);
+        match outcome {
+            Outcome::Done if answer.is_empty() && !self.denied.is_empty() => {
+                self.fail("the model stopped without an answer after a call was denied".into());
+            }
+            Outcome::Done if answer.is_empty() && self.tool_calls == self.tool_errors => {
+                self.fail("the model stopped without doing or saying anything".into());
+            }
+            Outcome::Done => self.ok = self.error.is_none(),
+            Outcome::Cancelled => self.fail("the run was cancelled".into()),
+            Outcome::Refused(reason) => self.fail(format!("the model declined: {reason}")),
+            Outcome::Halted(reason) => self.fail(format!("stopped unfinished: {reason}")),
+            Outcome::Failed(reason) => self.fail(reason.clone()),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What is known before there is an agent.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use neo_core::{Agent, Client};
+use neo_session::{SessionId, Sessions, Snapshots};
+use neo_workspace::git::Git;
+
+use crate::config::{self, Config, Widening};
+use crate::log::Log;
+use crate::models::Models;
+use crate::places::Places;
+use crate::{AgentArgs, Environment, Saving, VERSION};
+
+/// The folders, environment, flags and merged config that an agent is assembled from.
+pub struct Setup {
+    pub(crate) places: Places,
+    pub(crate) env: Environment,
+    pub(crate) args: AgentArgs,
+    pub(crate) config: Config,
+    /// The config files that were read, the weakest first.
+    pub(crate) sources: Vec<PathBuf>,
+    pub(crate) widening: Option<Widening>,
+    pub(crate) models: Arc<Models>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Setup {
+    /// Reads the config that applies in `cwd`.
+    pub fn load(cwd: &Path, env: Environment, args: AgentArgs) -> anyhow::Result<Self> {
+        let places = Places::find(cwd, &env)?;
+        let config::Loaded { config, sources, mut warnings, widening } =
+            config::load(&places, args.config.as_deref())?;
+        let skipped = widening.iter().filter(|widening| !widening.is_trusted());
+        warnings.extend(skipped.map(|widening| widening.skipped(&places)));
+        let models = Arc::new(Models::new(&config, &places, &env)?);
+        Ok(Self { places, env, args, config, sources, widening, models, warnings })
+    }
+
+    /// Sets up for a saved conversation: a new one, or the session `id` in the folder where it began.
+    pub(crate) fn open(
+        id: Option<&SessionId>,
+        cwd: &Path,
+        env: Environment,
+        mut args: AgentArgs,
+    ) -> anyhow::Result<(Self, Saving)> {
+        let Some(id) = id else { return Ok((Self::load(cwd, env, args)?, Saving::New)) };
+        let resumed = Sessions::new(&Places::find(cwd, &env)?.neo_home).open(id)?;
+        // Paths on the command line were typed from here.
+        args.config.iter_mut().chain(&mut args.add_dir).for_each(|path| *path = cwd.join(&path));
+        let saved = &resumed.summary.cwd;
+        let mut setup = Self::load(if saved.is_dir() { saved } else { cwd }, env, args)?;
+        if !saved.is_dir() {
+            let (saved, cwd) = (setup.places.show(saved), setup.places.show(cwd));
+            setup
+                .warnings
+                .push(format!("the session's folder {saved} is gone, so it goes on in {cwd}"));
+        }
+        setup.warnings.extend(resumed.warning.clone());
+        Ok((setup, Saving::Resumed(Box::new(resumed))))
+    }
+
+    /// What the user should be told of loading and assembling, each thing once.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    /// The environment of every child process: the user's, less the providers' keys.
+    pub(crate) fn child_environment(&self) -> impl Iterator<Item = (OsString, OsString)> {
+        self.env.pairs().filter(|(name, _)| !self.models.key_variables().any(|key| name == key))
+    }
+
+    pub(crate) fn snapshots(&self) -> Snapshots {
+        let Places { neo_home, root, home, .. } = &self.places;
+        Snapshots::new(neo_home, root, home.as_deref(), Git::new(self.child_environment()))
+    }
+
+    /// Starts `agent`, under the log that `NEO_LOG` asks for.
+    pub(crate) fn start(&mut self, agent: Agent) -> Client {
+        let Some(path) = self.env.path("NEO_LOG") else { return agent.start() };
+        match Log::open(&path, self.env.text("NEO_LOG_VERBOSE"), self.models.redactor.clone()) {
+            Ok(log) => {
+                // An embedder's own subscriber keeps its place.
+                tracing::subscriber::set_global_default(log.clone()).ok();
+                tracing::info!(version = VERSION, cwd = %self.places.cwd.display(), config = ?self.sources, "startup");
+                log.tap(agent.start())
+            }
+            Err(error) => {
+                self.warnings.push(format!("cannot open NEO_LOG {}: {error}", path.display()));
+                agent.start()
+            }
+        }
+    }
+}

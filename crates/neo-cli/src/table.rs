@@ -1,0 +1,20 @@
+//! Aligned columns.
+
+use neo_core::text::one_line;
+use unicode_width::UnicodeWidthStr;
+
+/// Lays `rows` out in columns two spaces apart. Each cell is kept to one line.
+pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> =
+        rows.into_iter().map(|row| row.map(|cell| one_line(&cell, usize::MAX))).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let padded = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
+        padded.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,64 @@
+//! Loading a folder of Markdown definitions, of which a broken one hides no other.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use neo_workspace::{Defaults, Definition, ReadError, Source};
+
+use crate::frontmatter::{Document, FrontmatterError};
+
+/// Why a file was skipped.
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    /// It cannot be read.
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+    /// Its frontmatter is broken.
+    #[error("skipped {}, {cause}", path.display())]
+    Broken {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, and where.
+        cause: FrontmatterError,
+    },
+}
+
+/// Builds a definition from `text`, unless its body is empty.
+pub(crate) fn parse<T>(
+    path: &Path,
+    text: &str,
+    build: impl FnOnce(&Document<'_>) -> Result<T, FrontmatterError>,
+) -> Result<Option<T>, Problem> {
+    let built = Document::parse(text)
+        .and_then(|document| (!document.body.is_empty()).then(|| build(&document)).transpose());
+    built.map_err(|cause| Problem::Broken { path: path.into(), cause })
+}
+
+/// Every `<kind>/<name>.md` in force, by lower-case name, each one built or broken.
+pub(crate) fn load<T>(
+    defaults: &Defaults,
+    kind: &str,
+    build: impl Fn(&str, &Source, &Document<'_>) -> Result<T, FrontmatterError>,
+) -> BTreeMap<String, Result<T, Problem>> {
+    let mut found = Vec::new();
+    for file in defaults.names(kind) {
+        let Some(name) = file.to_lowercase().strip_suffix(".md").map(str::to_owned) else {
+            continue;
+        };
+        if name.starts_with('.') {
+            continue;
+        }
+        match defaults.find(&format!("{kind}/{file}")) {
+            Ok(Some(Definition { text, source })) => {
+                let path = source.path().unwrap_or(Path::new(&file));
+                let built = parse(path, &text, |document| build(&name, &source, document));
+                found.extend(built.transpose().map(|built| (Some(source), name, built)));
+            }
+            Ok(None) => {}
+            Err(error) => found.push((None, name, Err(error.into()))),
+        }
+    }
+    // Names that differ only in case are one name, and the strongest place wins.
+    found.sort_by(|(ours, ..), (theirs, ..)| ours.cmp(theirs));
+    found.into_iter().map(|(_, name, built)| (name, built)).collect()
+}

@@ -1,0 +1,152 @@
+//! Phases: ways of working for one turn, chosen with `/name`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use neo_core::{
+    BoxError, Event, Fact, Layer, Link, Outcome, Prompt, Response, SlashCommand, SlashContext,
+    SlashSpec, Turn, async_trait,
+};
+use neo_workspace::{Defaults, ReadError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{Problem, catalogue};
+
+/// What config says of one phase.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+pub struct PhaseSettings {
+    /// What the phase is for, as `/help` lists it.
+    pub description: Option<String>,
+    /// What the model is told. A new phase must have one.
+    pub prompt: Option<String>,
+}
+
+/// Phases that cannot be set up.
+#[derive(Debug, thiserror::Error)]
+pub enum PhaseError {
+    /// The name cannot be typed as a command.
+    #[error("the phase `{0}` needs a name of lower-case letters, digits, `_` and `-`")]
+    BadName(String),
+    /// The name belongs to a built-in command.
+    #[error("the phase `{0}` has the name of a built-in command; choose another")]
+    Reserved(String),
+    /// A new phase says nothing.
+    #[error("the phase `{0}` is new, so it needs `phases.{0}.prompt`")]
+    NoPrompt(String),
+    /// A prompt cannot be read.
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+}
+
+struct Phase {
+    name: String,
+    description: String,
+    prompt: String,
+}
+
+/// Every phase in force. As a layer it names them to the model.
+pub struct Phases {
+    phases: Vec<Arc<Phase>>,
+    problems: Vec<Problem>,
+    preface: String,
+}
+
+impl Phases {
+    /// Reads `phases/<name>.md`, and lays `settings` over them field by field.
+    pub fn load(
+        defaults: &Defaults,
+        settings: &BTreeMap<String, PhaseSettings>,
+        reserved: &[&str],
+    ) -> Result<Self, PhaseError> {
+        let files = catalogue::load(defaults, "phases", |_, _, document| {
+            Ok(PhaseSettings {
+                description: document.prose("description")?,
+                prompt: Some(document.body.into()),
+            })
+        });
+        let (mut merged, mut problems) = (settings.clone(), Vec::new());
+        for (name, file) in files {
+            match file {
+                Ok(file) => {
+                    let PhaseSettings { description, prompt } = merged.entry(name).or_default();
+                    *description = description.take().or(file.description);
+                    *prompt = prompt.take().or(file.prompt);
+                }
+                Err(problem) => problems.push(problem),
+            }
+        }
+        let phases = merged
+            .into_iter()
+            .map(|(name, settings)| Phase::new(name, settings, reserved).map(Arc::new));
+        Ok(Self {
+            phases: phases.collect::<Result<_, _>>()?,
+            problems,
+            preface: defaults.text("prompts/phases.md")?,
+        })
+    }
+
+    /// A `/name` command for each phase.
+    pub fn commands(&self) -> impl Iterator<Item = Arc<dyn SlashCommand>> {
+        self.phases.iter().map(|phase| Arc::clone(phase) as _)
+    }
+}
+
+#[async_trait]
+impl Layer for Phases {
+    fn on_start(&self, link: &Link) {
+        self.problems.iter().for_each(|problem| link.warn(problem.to_string()));
+    }
+
+    fn facts(&self) -> Vec<Fact> {
+        let entries =
+            self.phases.iter().map(|phase| format!("\n/{}: {}", phase.name, phase.description));
+        vec![Fact::new("phases", self.preface.clone() + &entries.collect::<String>())]
+    }
+
+    async fn after_turn(&self, _: &Outcome, turn: Turn<'_>) {
+        turn.link.emit(Event::Indicator { name: "phase".into(), value: None });
+    }
+}
+
+impl Phase {
+    fn new(name: String, settings: PhaseSettings, reserved: &[&str]) -> Result<Self, PhaseError> {
+        let is_plain =
+            |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
+        if !name.starts_with(is_plain)
+            || !name.chars().all(|c| is_plain(c) || matches!(c, '_' | '-'))
+        {
+            return Err(PhaseError::BadName(name));
+        }
+        if reserved.contains(&name.as_str()) {
+            return Err(PhaseError::Reserved(name));
+        }
+        match settings.prompt.filter(|prompt| !prompt.trim().is_empty()) {
+            Some(prompt) => {
+                Ok(Self { name, description: settings.description.unwrap_or_default(), prompt })
+            }
+            None => Err(PhaseError::NoPrompt(name)),
+        }
+    }
+}
+
+#[async_trait]
+impl SlashCommand for Phase {
+    fn spec(&self) -> SlashSpec {
+        let description = format!("{} · phase", self.description);
+        SlashSpec { name: self.name.clone(), args: "[request]".into(), description }
+    }
+
+    async fn run(&self, args: &str, mut context: SlashContext<'_>) -> Result<Response, BoxError> {
+        context.agent()?;
+        let Self { name, prompt, .. } = self;
+        context.link.emit(Event::Indicator { name: "phase".into(), value: Some(name.clone()) });
+        let request = if args.is_empty() { "Apply this to the work at hand." } else { args };
+        let text = format!(
+            "<phase name=\"{name}\" lasts=\"this turn\">\n{}\n</phase>\n\n{request}",
+            prompt.trim()
+        );
+        let typed = format!("/{name} {args}").trim_end().into();
+        Ok(Response::Prompt(Prompt { text, typed: Some(typed), images: Vec::new() }))
+    }
+}

@@ -1,0 +1,209 @@
+//! Skills: `skills/<name>/SKILL.md`, brought into a message by `$name` or `/name`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use neo_core::text::one_line;
+use neo_core::{
+    BoxError, Fact, Halt, Layer, Link, Note, Prompt, Response, SlashCommand, SlashContext,
+    SlashSpec, Turn, async_trait,
+};
+use neo_workspace::{Defaults, ReadError, read_text, read_text_within};
+
+use crate::{Problem, catalogue};
+
+const FILE_NAMES: [&str; 4] = ["SKILL.md", "skill.md", "Skill.md", "SKILL.MD"];
+/// Other agents' folders, the weaker first.
+const SHARED_FOLDERS: [&str; 2] = [".claude/skills", ".agents/skills"];
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+
+/// A written procedure for a kind of task.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Skill {
+    /// Its name, in lower case.
+    pub name: String,
+    /// When it applies; may be empty.
+    pub description: String,
+    /// Its SKILL.md.
+    pub path: PathBuf,
+    body: String,
+}
+
+/// Every skill in force. As a layer it lists them to the model and expands `$name`.
+#[derive(Debug)]
+pub struct Skills {
+    by_name: BTreeMap<String, Arc<Skill>>,
+    problems: Vec<Problem>,
+    preface: String,
+}
+
+impl Skills {
+    /// Finds the skills. Neo's own folders outrank other agents', and within each kind the
+    /// project's outrank those in the user's `home`.
+    pub fn load(defaults: &Defaults, home: Option<&Path>) -> Result<Self, ReadError> {
+        let root = defaults.project_root.as_deref();
+        let users = home.into_iter().map(|home| (home, None));
+        let shared =
+            users.chain(root.map(|root| (root, Some(root)))).flat_map(|(base, boundary)| {
+                SHARED_FOLDERS.map(|folder| (base.join(folder), boundary))
+            });
+        let users = defaults.neo_home.iter().map(|neo_home| (neo_home.join("skills"), None));
+        let projects = root.map(|root| (root.join(".neo/skills"), Some(root)));
+
+        let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
+        for (folder, boundary) in shared.chain(users).chain(projects) {
+            let mut entries: Vec<_> = folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path())
+                .collect();
+            entries.sort();
+            for entry in entries {
+                match Skill::read(&entry, boundary) {
+                    Ok(skill) => {
+                        by_name.extend(skill.map(|skill| (skill.name.clone(), Arc::new(skill))))
+                    }
+                    Err(problem) => problems.push(problem),
+                }
+            }
+        }
+        Ok(Self { by_name, problems, preface: defaults.text("prompts/skills.md")? })
+    }
+
+    /// The skills, by name.
+    pub fn iter(&self) -> impl Iterator<Item = &Skill> {
+        self.by_name.values().map(Arc::as_ref)
+    }
+
+    /// The files that did not load.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+
+    /// A `/name` command for each skill.
+    pub fn commands(&self) -> impl Iterator<Item = Arc<dyn SlashCommand>> {
+        self.by_name.values().map(|skill| Arc::clone(skill) as _)
+    }
+
+    /// The skills that `text` names as `$name`, each once, in the order of mention.
+    fn mentioned(&self, text: &str) -> Vec<&Skill> {
+        let mut mentioned: Vec<&Skill> = Vec::new();
+        for after_sign in text.split('$').skip(1) {
+            let name = after_sign.split(|character| !is_name_character(character)).next();
+            if let Some(skill) = name.and_then(|name| self.by_name.get(&name.to_lowercase()))
+                && !mentioned.iter().any(|other| other.name == skill.name)
+            {
+                mentioned.push(skill);
+            }
+        }
+        mentioned
+    }
+}
+
+#[async_trait]
+impl Layer for Skills {
+    fn on_start(&self, link: &Link) {
+        self.problems.iter().for_each(|problem| link.warn(problem.to_string()));
+    }
+
+    fn facts(&self) -> Vec<Fact> {
+        // Skills in the usual layout share one line that says where they are.
+        let mut by_location: BTreeMap<String, String> = BTreeMap::new();
+        for skill in self.iter() {
+            let path = skill.path.to_string_lossy();
+            let location = match path.strip_suffix(&format!("/{}/SKILL.md", skill.name)) {
+                Some(folder) => format!("{folder}/<name>/SKILL.md"),
+                None => path.into_owned(),
+            };
+            by_location.entry(location).or_default().extend([
+                "\n- ",
+                &skill.name,
+                ": ",
+                &skill.description,
+            ]);
+        }
+        let lists: String =
+            by_location.iter().map(|(at, list)| format!("\nIn {at}:{list}")).collect();
+        let catalogue =
+            (!lists.is_empty()).then(|| Fact::new("skills", format!("{}{lists}", self.preface)));
+        catalogue.into_iter().collect()
+    }
+
+    async fn on_prompt(&self, prompt: &mut Prompt, turn: Turn<'_>) -> Result<Vec<Note>, Halt> {
+        let mut blocks = String::new();
+        for skill in self.mentioned(prompt.as_typed()) {
+            let block = skill.block();
+            if !prompt.text.contains(&block) {
+                turn.link.inform(format!("Using the skill {}", skill.name));
+                blocks += &block;
+            }
+        }
+        if !blocks.is_empty() {
+            prompt.typed = Some(prompt.as_typed().into());
+            prompt.text.insert_str(0, &blocks);
+        }
+        Ok(Vec::new())
+    }
+}
+
+impl Skill {
+    /// The skill in `folder`, if there is one. A project's skill must not link out of `boundary`.
+    fn read(folder: &Path, boundary: Option<&Path>) -> Result<Option<Self>, Problem> {
+        let Some(path) = FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.exists())
+        else {
+            return Ok(None);
+        };
+        let text =
+            boundary.map_or_else(|| read_text(&path), |root| read_text_within(&path, root))?;
+        catalogue::parse(&path, &text.unwrap_or_default(), |document| {
+            let folder_name =
+                || folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let written = document.word("name")?.unwrap_or_else(folder_name).to_lowercase();
+            let words = written.split(|character| !is_name_character(character));
+            let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+            if name.is_empty() {
+                return Err(document.invalid("name", "needs a letter or a digit"));
+            }
+            let description = document.prose("description")?.unwrap_or_default();
+            let description = one_line(&description, MAX_DESCRIPTION_CHARS);
+            Ok(Self { name, description, path: path.clone(), body: document.body.into() })
+        })
+    }
+
+    /// The folder that holds the skill and the files that it refers to.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    fn block(&self) -> String {
+        let folder = self.folder().to_string_lossy();
+        format!("<skill name=\"{}\" folder={folder:?}>\n{}\n</skill>\n\n", self.name, self.body)
+    }
+}
+
+#[async_trait]
+impl SlashCommand for Skill {
+    fn spec(&self) -> SlashSpec {
+        let description = format!("{} · skill", one_line(&self.description, 120));
+        SlashSpec { name: self.name.clone(), args: "[arguments]".into(), description }
+    }
+
+    async fn run(&self, args: &str, mut context: SlashContext<'_>) -> Result<Response, BoxError> {
+        context.agent()?;
+        let arguments = if args.is_empty() {
+            String::new()
+        } else {
+            format!("<arguments>\n{args}\n</arguments>")
+        };
+        let text = format!("{}{arguments}", self.block());
+        let typed = format!("/{} {args}", self.name).trim_end().into();
+        Ok(Response::Prompt(Prompt { text, typed: Some(typed), images: Vec::new() }))
+    }
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '-')
+}

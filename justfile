@@ -1,0 +1,43 @@
+# List the recipes
+default:
+    @just --list
+
+# Build the release binary, target/release/neo
+build:
+    cargo build --release
+
+# Run every test
+test:
+    cargo test --workspace
+
+# Run every test and show what each prints
+test-verbose:
+    cargo test --workspace -- --nocapture
+
+# Install `neo` into ~/.cargo/bin
+install:
+    cargo install --locked --path crates/neo-cli
+
+# Format the code
+fmt:
+    cargo fmt --all
+
+# Lint the code, tests included
+lint:
+    cargo clippy --workspace --all-targets -- -D warnings
+
+# Regenerate the reference pages
+docs:
+    cargo xtask docs
+
+# Run all that CI runs
+ci:
+    .ci/run
+
+# Remove build output
+clean:
+    cargo clean
+
+# Print the version that a build would be stamped with
+print-version:
+    @git describe --tags --always --dirty 2>/dev/null || echo dev
