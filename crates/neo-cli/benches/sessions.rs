@@ -2,7 +2,7 @@
 //!
 //! `cargo bench -p neo-cli --bench sessions`. It needs about 1 GB of temporary space.
 
-#![allow(missing_docs, clippy::unwrap_used, clippy::print_stdout)]
+#![allow(missing_docs, clippy::unwrap_used, clippy::panic, clippy::print_stdout)]
 
 #[path = "../tests/common/mod.rs"]
 mod common;

@@ -6,6 +6,7 @@
 mod common;
 mod listing;
 mod resume;
+mod terminal;
 mod undo;
 
 use common::{Finish, Finished, neo};

@@ -162,8 +162,10 @@ impl Snapshots {
         let mut folder = self.root.clone();
         for outer in lineage(path).filter(|outer| *outer != path || version.is_folder()) {
             folder = self.root.join(outer);
-            if !folder.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-                fs::create_dir(&folder)?;
+            let is_there = || folder.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+            // Another thread may be making the same folder.
+            if !is_there() {
+                fs::create_dir(&folder).or_else(|error| is_there().then_some(()).ok_or(error))?;
             }
         }
         let (target, permissions) = (self.root.join(path), Permissions::from_mode(version.mode));

@@ -4,7 +4,8 @@ mod changes;
 mod rewind;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
 use neo_core::{
     Call, Effect, Event, Halt, Layer, Link, Outcome, Terms, Turn, Verdict, async_trait,
@@ -21,6 +22,8 @@ use crate::threads::{blocking, lock};
 use crate::{Session, Snapshots};
 
 const INDICATOR: &str = "changes";
+/// How long a snapshot leaves the processor to the request, unless a call needs it sooner.
+const HEAD_START: Duration = Duration::from_millis(50);
 
 type Taken = Result<Arc<Snapshot>, SnapshotError>;
 
@@ -43,6 +46,8 @@ struct State {
 /// What is known of the turn in progress.
 struct Watched {
     before: watch::Receiver<Option<Taken>>,
+    /// Dropping this has that snapshot begin at once.
+    hold: Option<mpsc::Sender<()>>,
     may_have_changed: bool,
     /// A call ran that does not say which files it writes.
     may_have_changed_anything: bool,
@@ -57,20 +62,54 @@ impl Undo {
         Self { session, snapshots, state: Arc::default() }
     }
 
-    /// A thread of its own, unlike one of the runtime's, never holds up the end of the process.
-    fn begin_snapshot(&self) -> watch::Receiver<Option<Taken>> {
-        let (sender, taken) = watch::channel(None);
+    /// Begins the turn's snapshot. A thread of its own, unlike one of the runtime's, never holds
+    /// up the end of the process.
+    fn watch(&self) -> Watched {
+        let ((sender, before), (hold, held)) = (watch::channel(None), mpsc::channel());
         let snapshots = self.snapshots.clone();
-        let take = move || drop(sender.send(Some(snapshots.take().map(Arc::new))));
+        let take = move || {
+            held.recv_timeout(HEAD_START).ok();
+            sender.send(Some(snapshots.take().map(Arc::new))).ok();
+        };
         std::thread::Builder::new().spawn(take).ok();
-        taken
+        Watched {
+            before,
+            hold: Some(hold),
+            may_have_changed: false,
+            may_have_changed_anything: false,
+            written: BTreeMap::new(),
+            gap: None,
+        }
+    }
+
+    /// Waits for the turn's snapshot; `None` outside a turn.
+    async fn snapshot(&self) -> Option<Taken> {
+        let mut before = self.with_turn(|turn| {
+            turn.hold = None;
+            turn.before.clone()
+        })?;
+        let taken = before.wait_for(Option::is_some).await.map(|taken| taken.clone());
+        taken.unwrap_or_else(|error| Some(Err(std::io::Error::other(error).into())))
+    }
+
+    /// Notes what is at the paths that `call` is about to write.
+    async fn note_originals(&self, call: &Call, before: Taken) -> Result<(), String> {
+        self.snapshots.check_project().map_err(|error| error.to_string())?;
+        // Until a command has run, the file as it is now is what the turn starts from.
+        let has_run = self.with_turn(|turn| turn.may_have_changed_anything) == Some(true);
+        let (undo, call, before) = (self.clone(), call.clone(), before.ok().filter(|_| has_run));
+        let covered = blocking(move || undo.cover(&call, before.as_deref())).await?;
+        for (path, version) in covered.versions {
+            self.with_turn(|turn| *turn.written.entry(path).or_insert(version));
+        }
+        Ok(())
     }
 
     fn with_turn<R>(&self, change: impl FnOnce(&mut Watched) -> R) -> Option<R> {
         lock(&self.state).turn.as_mut().map(change)
     }
 
-    /// Notes what is at the paths that `call` writes. Says whether all that can be restored.
+    /// Copies what is at the paths that `call` writes, unless `before` has it.
     fn cover(&self, call: &Call, before: Option<&Snapshot>) -> Result<Covered, String> {
         let mut covered = Covered { versions: Vec::new(), is_whole: true };
         for effect in &call.plan.effects {
@@ -130,6 +169,7 @@ impl Undo {
 
 struct Covered {
     versions: Vec<(String, Option<Version>)>,
+    /// Whether that is all that the call changes, and all of it can be restored.
     is_whole: bool,
 }
 
@@ -153,13 +193,7 @@ impl Layer for Undo {
     }
 
     async fn before_request(&self, _: Turn<'_>) -> Result<(), Halt> {
-        lock(&self.state).turn.get_or_insert_with(|| Watched {
-            before: self.begin_snapshot(),
-            may_have_changed: false,
-            may_have_changed_anything: false,
-            written: BTreeMap::new(),
-            gap: None,
-        });
+        lock(&self.state).turn.get_or_insert_with(|| self.watch());
         Ok(())
     }
 
@@ -173,27 +207,14 @@ impl Layer for Undo {
     }
 
     async fn before_call(&self, call: &Call, link: &Link) {
-        let Some(mut taken) = self.with_turn(|turn| turn.before.clone()) else { return };
-        let is_blind = writes_unnamed_files(call);
+        let (is_blind, is_named) = (writes_unnamed_files(call), writes_named_files(call));
         let mut gap = None;
-        if is_blind || writes_named_files(call) {
-            let before = taken.wait_for(Option::is_some).await.ok().and_then(|taken| taken.clone());
-            let before = before.unwrap_or_else(|| Err(std::io::Error::other("no thread").into()));
-            let failure = if is_blind { before.clone().err() } else { None };
-            gap = failure.or(self.snapshots.check_project().err()).map(|error| error.to_string());
-            if writes_named_files(call) {
-                // Until a command has run, the file as it is now is what the turn starts from.
-                let is_stale = self.with_turn(|turn| turn.may_have_changed_anything) == Some(true);
-                let (undo, call, before) = (self.clone(), call.clone(), before.ok());
-                let before = before.filter(|_| is_stale);
-                match blocking(move || undo.cover(&call, before.as_deref())).await {
-                    Ok(covered) => drop(self.with_turn(|turn| {
-                        for (path, version) in covered.versions {
-                            turn.written.entry(path).or_insert(version);
-                        }
-                    })),
-                    Err(reason) => gap = Some(reason),
-                }
+        if (is_blind || is_named)
+            && let Some(before) = self.snapshot().await
+        {
+            gap = before.as_ref().err().filter(|_| is_blind).map(SnapshotError::to_string);
+            if is_named {
+                gap = self.note_originals(call, before).await.err().or(gap);
             }
         }
         gap.iter().for_each(|reason| self.warn_once(link, reason));

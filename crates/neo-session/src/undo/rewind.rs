@@ -7,9 +7,9 @@ use neo_core::text::{count, one_line};
 use neo_core::{Conversation, Entry, Message, Note, Prompt};
 
 use super::{Net, Undo};
-use crate::Error;
 use crate::history::{Checkpoint, History};
 use crate::record::{Change, Changes, Move, Position};
+use crate::{Error, threads};
 
 /// How far to go back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -111,8 +111,9 @@ impl Undo {
             warnings.push(format!("Cannot restore {paths}: no copy is kept of what git ignores."));
         }
         let mut steps = Vec::new();
-        for change in net.changes() {
-            match self.reverse(change) {
+        let changes: Vec<&Change> = net.changes().collect();
+        for (change, step) in threads::map(&changes, |change| (*change, self.reverse(change))) {
+            match step {
                 Ok(step) if step.before == step.after => {}
                 Ok(step) => {
                     let is_foreign = step.before != change.after
@@ -204,16 +205,20 @@ impl Undo {
     }
 
     /// Clears the way from the inside out, then restores from the outside in. Returns the failures.
-    fn carry_out(&self, steps: &[Change]) -> Vec<(String, std::io::Error)> {
+    fn carry_out<'a>(&self, steps: &'a [Change]) -> Vec<(String, std::io::Error)> {
         let removals = steps.iter().rev().filter_map(|step| {
             let now = step.before?;
             let is_replaced = step.after.is_some_and(|old| old.is_folder() == now.is_folder());
             (!is_replaced).then(|| (step, self.snapshots.remove(&step.path, now)))
         });
-        let restorations = steps
-            .iter()
-            .filter_map(|step| Some((step, self.snapshots.restore(&step.path, step.after?))));
-        let outcomes = removals.chain(restorations).filter(|(step, _)| step.is_of_file());
+        let mut outcomes: Vec<_> = removals.collect();
+        let wanted = steps.iter().filter_map(|step| Some((step, step.after?)));
+        let (folders, files): (Vec<_>, Vec<_>) = wanted.partition(|(_, old)| old.is_folder());
+        let restore =
+            |&(step, old): &(&'a Change, _)| (step, self.snapshots.restore(&step.path, old));
+        outcomes.extend(folders.iter().map(restore));
+        outcomes.extend(threads::map(&files, restore));
+        let outcomes = outcomes.into_iter().filter(|(step, _)| step.is_of_file());
         outcomes.filter_map(|(step, done)| Some((step.path.clone(), done.err()?))).collect()
     }
 }
