@@ -36,6 +36,7 @@ impl Vault {
         }
         let offer = answer.success()?;
         let code = field(&offer, "user_code").or_else(|_| field(&offer, "usercode"))?;
+        let device = field(&offer, "device_auth_id")?;
         let interval = &offer["interval"];
         let seconds = interval.as_f64().or_else(|| interval.as_str()?.trim().parse().ok());
         let interval = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -44,7 +45,7 @@ impl Vault {
             code: text::inert(code).into(),
             expires_in: CODE_LIFE,
             vault: self.clone(),
-            ticket: json!({ "device_auth_id": field(&offer, "device_auth_id")?, "user_code": code }),
+            ticket: json!({ "device_auth_id": device, "user_code": code }),
             interval: interval.filter(|interval| !interval.is_zero()).unwrap_or(USUAL_INTERVAL),
         })
     }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::stream::{self, Stream, StreamExt};
 use neo_core::{
-    HostedTool, Model, Origin, Provider, ReplyStream, Request, Retry, StreamEvent, async_trait,
+    Credential, HostedTool, Model, Origin, Provider, ReplyStream, Request, Retry, StreamEvent,
+    async_trait,
 };
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Method, Version};
+use reqwest::{Method, Response, Version};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
@@ -162,45 +163,59 @@ impl Shared {
         mut watch: Option<Watch>,
     ) -> impl Stream<Item = Result<StreamEvent, Failure>> {
         async_stream::try_stream! {
-                    let vendor = &self.endpoint.vendor;
-                    let draining = self.memory().draining.take();
-                    if let Some(draining) = draining {
-                        timeout(REUSE_WAIT, draining).await.ok();
-                    }
-                    let (provider, model, bytes) = (&vendor.name, &self.info.id, request.body.len());
-                    tracing::info!(provider, model, bytes, "request");
-                    let (response, credential) = self.endpoint.send(request).await?;
-                    let holds_connection = response.version() < Version::HTTP_2;
-                    let mut events = Events::new(response, vendor.idle_timeout);
-                    let mut decoder = vendor.api.decoder();
-                    let mut decoded = Decoded::default();
-                    let stop = loop {
-                        let stop = match events.next().await {
-                            Ok(Some(event)) => decoder.event(event, &mut decoded),
-                            Ok(None) => decoder.end(&mut decoded).map(Some),
-                            Err(failure) => Err(failure),
-                        };
-                        for mut event in decoded.events.drain(..) {
-                            if let StreamEvent::Usage { usage, cost_usd: cost @ None } = &mut event {
-                                *cost = self.info.price.map(|price| price.cost(*usage));
-                            }
-                            watch.iter_mut().for_each(|watch| watch.see(&event));
-                            yield event;
-                        }
-                        if let Some(stop) = stop.map_err(|failure| failure.without(&credential))? {
-                            break stop;
-                        }
-                    };
-                    let draining = tokio::spawn(async move {
-                        timeout(DRAIN_LIMIT, events.drain()).await.ok();
-        let_connection_return().await;
-                    });
-                    self.memory().draining = holds_connection.then_some(draining);
-                    for warning in self.new_warnings(watch) {
-                        yield StreamEvent::Warning(warning);
-                    }
-                    yield StreamEvent::Stop(stop);
+            let vendor = &self.endpoint.vendor;
+            let (response, credential) = self.send(request).await?;
+            let version = response.version();
+            let mut events = Events::new(response, vendor.idle_timeout);
+            let mut decoder = vendor.api.decoder();
+            let mut decoded = Decoded::default();
+            let stop = loop {
+                let stop = match events.next().await {
+                    Ok(Some(event)) => decoder.event(event, &mut decoded),
+                    Ok(None) => decoder.end(&mut decoded).map(Some),
+                    Err(failure) => Err(failure),
+                };
+                for event in decoded.events.drain(..) {
+                    watch.iter_mut().for_each(|watch| watch.see(&event));
+                    yield self.priced(event);
                 }
+                if let Some(stop) = stop.map_err(|failure| failure.without(&credential))? {
+                    break stop;
+                }
+            };
+            self.drain_in_background(events, version);
+            for warning in self.new_warnings(watch) {
+                yield StreamEvent::Warning(warning);
+            }
+            yield StreamEvent::Stop(stop);
+        }
+    }
+
+    async fn send(&self, request: &Outgoing) -> Result<(Response, Credential), Failure> {
+        let draining = self.memory().draining.take();
+        if let Some(draining) = draining {
+            timeout(REUSE_WAIT, draining).await.ok();
+        }
+        let Origin { provider, model } = &self.model.origin;
+        tracing::info!(provider, model, bytes = request.body.len(), "request");
+        self.endpoint.send(request).await
+    }
+
+    /// Gives usage its cost, unless the server has.
+    fn priced(&self, mut event: StreamEvent) -> StreamEvent {
+        if let StreamEvent::Usage { usage, cost_usd: cost @ None } = &mut event {
+            *cost = self.info.price.map(|price| price.cost(*usage));
+        }
+        event
+    }
+
+    fn drain_in_background(&self, events: Events, version: Version) {
+        let draining = tokio::spawn(async move {
+            timeout(DRAIN_LIMIT, events.drain()).await.ok();
+            let_connection_return().await;
+        });
+        // From HTTP/2 on, the next request can share the connection meanwhile.
+        self.memory().draining = (version < Version::HTTP_2).then_some(draining);
     }
 
     fn new_warnings(&self, watch: Option<Watch>) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! The wire formats. Each writes a request's body and reads a reply's events, and does nothing else.
+//! The wire formats. Each writes a request's body and reads a reply's events, and no more.
 //!
 //! Bodies are serialised straight from the history. Events are read as loose JSON, so that a
 //! field or type that a vendor adds tomorrow is skipped.

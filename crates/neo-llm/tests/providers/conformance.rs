@@ -242,7 +242,11 @@ async fn a_cancelled_turn_leaves_a_valid_history(adapter: Adapter) {
     ]);
     let mut client = adapter.agent(&server).start();
     let commands = client.commands();
-    let cancel_if = |is_due: bool| is_due.then(|| commands.send(Command::Cancel)).unwrap_or(());
+    let cancel_if = |is_due: bool| {
+        if is_due {
+            commands.send(Command::Cancel);
+        }
+    };
     client.run_with("Go", |event| cancel_if(matches!(event, Event::CallStarted(_)))).await;
     client.run_with("Again", |event| cancel_if(matches!(event, Event::Thinking { .. }))).await;
     assert_eq!(client.run("Once more").await.answer, "Done.");

@@ -6,6 +6,7 @@ mod catalog;
 mod conformance;
 mod failures;
 mod listing;
+mod llamacpp;
 mod network;
 mod quirks;
 mod requests;

@@ -66,8 +66,8 @@ impl Format for Anthropic {
         Chain::of(request).1
     }
 
-    fn error(&self, _: &Received, _status: Option<u16>, code: &str, message: &str) -> Value {
-        json!({ "type": "error", "error": { "type": code, "message": message } })
+    fn error(&self, _: &Received, _status: u16, code: &str, message: &str) -> Value {
+        error(code, message)
     }
 
     fn speaker(&self, request: &Received, serial: String) -> Box<dyn Speaker> {
@@ -77,6 +77,10 @@ impl Format for Anthropic {
 }
 
 const UNANSWERED: &str = "`tool_use` ids were found without `tool_result` blocks immediately after";
+
+fn error(code: &str, message: &str) -> Value {
+    json!({ "type": "error", "error": { "type": code, "message": message } })
+}
 
 /// The messages as the server sees them: those of one role in a row are one.
 fn turns(body: &Value) -> Vec<(&str, Vec<Value>)> {
@@ -264,6 +268,10 @@ impl Speaker for Message {
         let pieces = [""].into_iter().chain(halves(&raw).filter(|_| raw != "{}"));
         let deltas = pieces.map(|json| json!({ "type": "input_json_delta", "partial_json": json }));
         self.block(json!({ "type": "tool_use", "id": id, "name": name, "input": {} }), deltas)
+    }
+
+    fn fail(&mut self, code: &str, message: &str) -> Value {
+        error(code, message)
     }
 
     fn end(&mut self, stop: &Stop, usage: Usage) -> Vec<Value> {

@@ -66,21 +66,8 @@ impl Format for Chat {
         require(may_end_with_reply || last["role"] != "assistant", "prefill is not supported")
     }
 
-    fn error(&self, request: &Received, status: Option<u16>, code: &str, message: &str) -> Value {
-        if !is_routed(request) {
-            return json!({ "error": { "type": code, "code": code, "message": message } });
-        }
-        let mut body = match status {
-            Some(_) => json!({}),
-            None => chunk(
-                "gen-0",
-                request.model(),
-                json!([{ "index": 0, "delta": {}, "finish_reason": "error" }]),
-            ),
-        };
-        let (status, metadata) = (status.unwrap_or(502), json!({ "error_type": code }));
-        body["error"] = json!({ "code": status, "message": message, "metadata": metadata });
-        body
+    fn error(&self, request: &Received, status: u16, code: &str, message: &str) -> Value {
+        json!({ "error": error(is_routed(request), status, code, message) })
     }
 
     fn speaker(&self, request: &Received, serial: String) -> Box<dyn Speaker> {
@@ -123,9 +110,12 @@ fn check_assistant(message: &Value, request: &Received) -> Verdict {
     require(!must_reason || message["reasoning_content"].is_string(), fault)
 }
 
-fn chunk(id: &str, model: &str, choices: Value) -> Value {
-    let object = "chat.completion.chunk";
-    json!({ "id": id, "object": object, "created": 1, "model": model, "choices": choices })
+fn error(is_routed: bool, status: u16, code: &str, message: &str) -> Value {
+    if is_routed {
+        json!({ "code": status, "message": message, "metadata": { "error_type": code } })
+    } else {
+        json!({ "type": code, "code": code, "message": message })
+    }
 }
 
 struct Completion {
@@ -139,7 +129,10 @@ struct Completion {
 
 impl Completion {
     fn chunk(&self, choices: Value) -> Value {
-        chunk(&self.id, &self.model, choices)
+        json!({
+            "id": self.id, "object": "chat.completion.chunk", "created": 1, "model": self.model,
+            "choices": choices,
+        })
     }
 
     fn delta(&self, delta: Value) -> Value {
@@ -183,6 +176,12 @@ impl Speaker for Completion {
             halves(&raw).map(|text| json!({ "index": index, "function": { "arguments": text } }));
         let fragments = [first].into_iter().chain(rest);
         fragments.map(|fragment| self.delta(json!({ "tool_calls": [fragment] }))).collect()
+    }
+
+    fn fail(&mut self, code: &str, message: &str) -> Value {
+        let mut chunk = self.chunk(json!([{ "index": 0, "delta": {}, "finish_reason": "error" }]));
+        chunk["error"] = error(self.is_routed, 502, code, message);
+        chunk
     }
 
     fn end(&mut self, stop: &Stop, usage: Usage) -> Vec<Value> {

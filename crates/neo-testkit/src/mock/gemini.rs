@@ -74,7 +74,7 @@ impl Format for Gemini {
         require(ends_well, "Requests ending with a model turn are not supported")
     }
 
-    fn error(&self, _: &Received, status: Option<u16>, code: &str, message: &str) -> Value {
+    fn error(&self, _: &Received, status: u16, code: &str, message: &str) -> Value {
         json!({ "error": { "code": status, "status": code, "message": message } })
     }
 
@@ -120,6 +120,10 @@ impl Speaker for Candidate {
             part["thoughtSignature"] = sign(&self.model, &part).into();
         }
         vec![self.frame(part)]
+    }
+
+    fn fail(&mut self, code: &str, message: &str) -> Value {
+        json!({ "error": { "status": code, "message": message } })
     }
 
     fn end(&mut self, stop: &Stop, usage: Usage) -> Vec<Value> {

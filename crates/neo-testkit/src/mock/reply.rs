@@ -12,8 +12,8 @@ use crate::{Action, HttpResponse};
 pub(super) trait Format {
     fn items(&self, body: &Value) -> Vec<Item>;
     fn check(&self, request: &Received, may_end_with_reply: bool) -> Verdict;
-    /// An error, as a response's body or as an event.
-    fn error(&self, request: &Received, status: Option<u16>, code: &str, message: &str) -> Value;
+    /// The body of a failed response.
+    fn error(&self, request: &Received, status: u16, code: &str, message: &str) -> Value;
     /// `serial` makes the reply's ids unique.
     fn speaker(&self, request: &Received, serial: String) -> Box<dyn Speaker>;
 }
@@ -26,10 +26,12 @@ pub(super) trait Speaker {
     fn say(&mut self, text: &str) -> Vec<Value>;
     fn think(&mut self, text: &str) -> Vec<Value>;
     fn call(&mut self, id: &str, name: &str, input: &Value) -> Vec<Value>;
+    /// The event that reports an error in place of the reply's end.
+    fn fail(&mut self, code: &str, message: &str) -> Value;
     fn end(&mut self, stop: &Stop, usage: Usage) -> Vec<Value>;
 }
 
-/// A [`MockServer`](super::MockServer)'s answer to one request. A list of [`Action`]s converts to it.
+/// A [`MockServer`](super::MockServer)'s answer to one request. [`Action`]s convert to it.
 #[derive(Debug, Clone)]
 pub struct Reply {
     content: Content,
@@ -115,12 +117,10 @@ impl Reply {
         let mut response = match &self.content {
             Content::Raw(response) => response.clone(),
             Content::Error { status, code, message } => {
-                HttpResponse::json(*status, &format.error(request, Some(*status), code, message))
+                HttpResponse::json(*status, &format.error(request, *status, code, message))
             }
             Content::Actions { actions, error } => {
-                let error =
-                    error.as_ref().map(|(code, text)| format.error(request, None, code, text));
-                let body = self.play(actions, error, index, request);
+                let body = self.play(actions, error.as_ref(), index, request);
                 HttpResponse { status: 200, headers: Vec::new(), body }
                     .header("content-type", "text/event-stream")
             }
@@ -133,7 +133,7 @@ impl Reply {
     fn play(
         &self,
         actions: &[Action],
-        error: Option<Value>,
+        error: Option<&(String, String)>,
         index: usize,
         request: &Received,
     ) -> Vec<Piece> {
@@ -162,7 +162,10 @@ impl Reply {
                 Action::Usage(_) | Action::Stop(_) => {}
             }
         }
-        body.extend(pieces(error.map_or_else(|| speaker.end(&self.stop(), usage), |e| vec![e])));
+        body.extend(pieces(match error {
+            Some((code, message)) => vec![speaker.fail(code, message)],
+            None => speaker.end(&self.stop(), usage),
+        }));
         body
     }
 

@@ -60,13 +60,8 @@ impl Format for Responses {
         Ok(())
     }
 
-    fn error(&self, _: &Received, status: Option<u16>, code: &str, message: &str) -> Value {
-        if status.is_some() {
-            return json!({ "error": { "type": code, "code": code, "message": message, "param": null } });
-        }
-        let error = json!({ "code": code, "message": message });
-        let response = json!({ "id": "resp_0", "status": "failed", "output": [], "error": error });
-        json!({ "type": "response.failed", "response": response })
+    fn error(&self, _: &Received, _status: u16, code: &str, message: &str) -> Value {
+        json!({ "error": { "type": code, "code": code, "message": message, "param": null } })
     }
 
     fn speaker(&self, request: &Received, serial: String) -> Box<dyn Speaker> {
@@ -214,6 +209,11 @@ impl Speaker for Response {
         let done = ("function_call_arguments.done", json!({ "name": name, "arguments": raw }));
         let between = halves(&raw).map(delta).chain([done]).collect();
         self.item(start, between, json!({ "arguments": raw, "status": "completed" }))
+    }
+
+    fn fail(&mut self, code: &str, message: &str) -> Value {
+        let error = json!({ "code": code, "message": message });
+        self.envelope("failed", json!({ "status": "failed", "error": error }))
     }
 
     fn end(&mut self, stop: &Stop, usage: Usage) -> Vec<Value> {
