@@ -13,6 +13,11 @@ use crate::{Ended, Options, editor};
 
 /// The engine's news is drawn no more often than this. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(34);
+/// Waking for every token costs more than all the work on it. So while words are all that is
+/// happening, the thread dozes for all but this much of a frame, and they gather in the socket.
+const CATCH_UP: Duration = Duration::from_millis(3);
+/// With this many events in a frame there may be a backlog, so there is no dozing.
+const BRISK_EVENTS: usize = 64;
 /// Nothing is drawn until the size has held this long. While a window is dragged, tmux reports
 /// each new size up to 250 ms late, and a frame for the wrong size would leave rows behind.
 const RESIZE_REST: Duration = Duration::from_millis(300);
@@ -58,6 +63,8 @@ async fn converse(
     app.send_first_message().await;
     let (mut size, mut steady_at) = (console.size(), Instant::now());
     app.resize(size);
+    // How many events came since the last frame.
+    let mut heard = 0;
     loop {
         if std::mem::replace(&mut size, console.size()) != size {
             app.resize(size);
@@ -78,8 +85,14 @@ async fn converse(
         }
 
         let next_frame = steady_at.max(Instant::now() + FRAME);
-        let mut has_news = !is_steady;
-        while !has_news || Instant::now() < next_frame {
+        if (1..BRISK_EVENTS).contains(&std::mem::take(&mut heard)) && app.is_only_streaming() {
+            console.doze(FRAME - CATCH_UP)?;
+        }
+        loop {
+            let has_news = heard > 0 || !is_steady;
+            if has_news && Instant::now() >= next_frame {
+                break;
+            }
             let wake = if has_news { Some(next_frame) } else { app.deadline() };
             tokio::select! {
                 biased;
@@ -94,8 +107,7 @@ async fn converse(
                 event = client.next_event() => match event {
                     Some(event) => {
                         app.on_event(event);
-                        take_ready_events(app, client);
-                        has_news = true;
+                        heard += 1 + take_ready_events(app, client);
                     }
                     None if app.is_quitting() => return Ok(Ended::Quit),
                     None => return Ok(Ended::Unsaved),
@@ -106,10 +118,13 @@ async fn converse(
     }
 }
 
-fn take_ready_events(app: &mut App, client: &mut Client) {
-    std::iter::from_fn(|| client.ready_event())
-        .take(MAX_EVENTS_AT_ONCE)
-        .for_each(|event| app.on_event(event));
+/// Hands over the events that wait, and says how many there were.
+fn take_ready_events(app: &mut App, client: &mut Client) -> usize {
+    let events = std::iter::from_fn(|| client.ready_event()).take(MAX_EVENTS_AT_ONCE);
+    events.fold(0, |count, event| {
+        app.on_event(event);
+        count + 1
+    })
 }
 
 async fn perform(

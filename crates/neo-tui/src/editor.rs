@@ -18,7 +18,7 @@ pub async fn edit(text: &str, options: &Options) -> io::Result<String> {
     if !status.success() {
         return Err(io::Error::other(format!("{editor} ended with {status}")));
     }
-    let edited = neo_workspace::read_text(file.path()).map_err(io::Error::other)?;
-    let edited = edited.ok_or_else(|| io::Error::other(format!("{editor} removed the file")))?;
-    Ok(edited.trim_end_matches('\n').into())
+    // Whatever was saved is taken, since refusing it would lose the user's work.
+    let edited = String::from_utf8_lossy(&std::fs::read(file.path())?).replace("\r\n", "\n");
+    Ok(edited.trim_start_matches('\u{feff}').trim_end_matches('\n').into())
 }

@@ -75,9 +75,12 @@ impl Footer {
         if let (Some((text, _)), Some(_)) = (&self.flash, self.deadline()) {
             return line([plain("  "), plain(text)]);
         }
-        let rows = [Nothing, Directory, Effort, Jobs, Branch, LongForms, Cost]
-            .map(|spared| self.without(spared));
-        rows.into_iter().find(|row| row.width() < width).unwrap_or_else(|| self.without(Model))
+        let steps = [Nothing, Directory, Effort, Jobs, Branch, LongForms, Cost];
+        steps
+            .into_iter()
+            .map(|spared| self.without(spared))
+            .find(|row| row.width() < width)
+            .unwrap_or_else(|| self.without(Model))
     }
 
     fn without(&self, spared: Spare) -> Line {

@@ -176,7 +176,8 @@ impl<'a> Pages<'a> {
             let lines = self.entries.get(index).map(|entry| entry.render(self.width, Detail::Full));
             let mut rows: Vec<Line> =
                 lines.into_iter().flatten().flat_map(|line| rows::chop(line, self.width)).collect();
-            let is_apart = self.entries.iter().skip(index).take(2).any(Entry::stands_apart);
+            let pair = self.entries.get(index).zip(self.entries.get(index + 1));
+            let is_apart = pair.is_some_and(|(entry, next)| entry.is_apart_from(next));
             rows.extend((is_apart || rows.is_empty()).then(Line::default));
             rows
         })

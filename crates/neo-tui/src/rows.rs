@@ -19,7 +19,8 @@ pub type Span = ratatui::text::Span<'static>;
 pub const MAX_PROSE: usize = 100;
 /// Below this width, timings and line numbers are left out.
 pub const ROOMY: usize = 60;
-pub const TAB: &str = "    ";
+const DOT: &str = " · ";
+const TAB: &str = "    ";
 const FOLD_HINT: &str = " hidden · ctrl+o";
 
 pub fn line(spans: impl IntoIterator<Item = Span>) -> Line {
@@ -201,21 +202,34 @@ pub fn panel(bar: Style, rows: impl IntoIterator<Item = Line>) -> Vec<Line> {
     rows.into_iter().map(|row| prefixed(&bar, row)).collect()
 }
 
-/// Keys and what they do, on as few rows as hold each pair whole.
-pub fn hints<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>, width: usize) -> Vec<Line> {
-    let mut rows: Vec<Line> = Vec::new();
-    for (key, action) in pairs {
-        let space = if key.is_empty() { "" } else { " " };
-        let hint = line([strong(key), quiet(format!("{space}{action}"))]);
-        match rows.last_mut() {
-            Some(row) if row.width() + 3 + hint.width() <= width => {
-                row.push_span(quiet(" · "));
-                row.extend(hint);
-            }
-            _ => rows.extend(wrap(hint, width)),
+/// As [`wrap`], but between the items of a line such as `a · b · c` where it can, and with the
+/// line's own indent on every row.
+pub fn wrap_items(line: Line, width: usize) -> Vec<Line> {
+    let line = flatten(line);
+    let text = text_of(&line);
+    let mut start = text.len() - text.trim_start_matches(' ').len();
+    let indent = plain(&text[..start.min(width / 2)]);
+    let room = width - indent.width();
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    for item in text[start..].split(DOT) {
+        let end = start + item.len();
+        match ranges.last_mut() {
+            Some(row) if text[row.start..end].width() <= room => row.end = end,
+            _ => ranges.push(start..end),
         }
+        start = end + DOT.len();
     }
-    rows
+    let rows = ranges.into_iter().flat_map(|range| wrap(slice(&line, range), room));
+    rows.map(|row| if indent.width() == 0 { row } else { prefixed(&indent, row) }).collect()
+}
+
+/// Keys and what they do.
+pub fn hints<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>, width: usize) -> Vec<Line> {
+    let hint = |(key, action): (&str, &str)| {
+        let space = if key.is_empty() { "" } else { " " };
+        [quiet(DOT), strong(key), quiet(format!("{space}{action}"))]
+    };
+    wrap_items(pairs.into_iter().flat_map(hint).skip(1).collect(), width)
 }
 
 /// Says that `lines` lines are only in the pager.

@@ -78,6 +78,11 @@ impl Turn {
         }
     }
 
+    pub fn is_only_streaming(&self) -> bool {
+        let is_writing = matches!(self.activity, Activity::Writing | Activity::Thinking);
+        is_writing && self.running.is_empty() && !self.is_stopping
+    }
+
     pub fn retry(&mut self, retry: Retry) {
         self.retries += 1;
         let at = Instant::now() + Duration::from_millis(retry.delay_ms.min(u32::MAX.into()));
@@ -284,7 +289,9 @@ pub fn status_row(since: Instant, style: Style, text: &str, notes: &str, width: 
 
 impl Running {
     fn heading(&self, mark: Span, note: Option<String>, width: usize) -> Line {
-        let elapsed = (width >= ROOMY).then(|| units::clock(self.started.elapsed()));
+        let elapsed = Some(self.started.elapsed())
+            .filter(|time| time.as_secs() > 0 && width >= ROOMY)
+            .map(units::clock);
         receipt::heading(mark, &self.label, None, elapsed.into_iter().chain(note), width)
     }
 

@@ -54,7 +54,10 @@ fn the_cursor_follows_wide_and_joined_characters_over_the_edge() {
 #[test]
 fn the_editor_changes_the_draft_but_never_sends_it() {
     let (project, server) = (Project::plain(), silent());
-    project.write("edit.sh", "for file; do :; done\necho ' edited' >> \"$file\"\n[ ! -e fail ]");
+    project.write(
+        "edit.sh",
+        "for file; do :; done\nprintf ' edited\\r\\n' >> \"$file\"\n[ ! -e fail ]",
+    );
     let mut terminal =
         Terminal::spawn(neo(&project, &server).env("VISUAL", "sh edit.sh --wait"), 80, 24);
     terminal.wait_for(READY).press("draft\x07").wait_for("› draft edited");

@@ -136,6 +136,11 @@ impl App {
         [tick, self.footer.deadline(), self.approvals.guard.deadline()].into_iter().flatten().min()
     }
 
+    /// Whether the model is writing for the user, and nothing else is under way.
+    pub fn is_only_streaming(&self) -> bool {
+        self.asked.is_empty() && self.turn.as_ref().is_some_and(Turn::is_only_streaming)
+    }
+
     fn busy_since(&self) -> Option<Instant> {
         self.turn
             .as_ref()

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::App;
 use super::commands::Asked;
-use crate::composer::images;
+use crate::composer::{Composer, images};
 use crate::record::Entry;
 use crate::turn::Turn;
 
@@ -16,14 +16,18 @@ enum Kind<'a> {
     Message,
 }
 
-fn kind(text: &str) -> Kind<'_> {
-    // A path such as /etc/hosts begins a message, not a command.
-    let name = split_slash(text).map(|(name, _)| name);
-    match text.strip_prefix('!') {
+/// `text` is what `draft` opens into. A command's first character must be there to see, and not
+/// inside a paste.
+fn kind<'a>(draft: &Composer, text: &'a str) -> Kind<'a> {
+    // Neither /etc/hosts nor /* begins a command.
+    let is_name = |(name, _): (&str, &str)| {
+        name.chars().all(|letter| letter.is_alphanumeric() || "-_:.".contains(letter))
+    };
+    match draft.raw().chars().next() {
         _ if text.trim().is_empty() => Kind::Empty,
-        Some(command) => Kind::Shell(command.trim()),
-        None if name.is_some_and(|name| !name.contains('/')) => Kind::Slash,
-        None => Kind::Message,
+        Some('!') => Kind::Shell(text[1..].trim()),
+        Some('/') if split_slash(text).is_some_and(is_name) => Kind::Slash,
+        _ => Kind::Message,
     }
 }
 
@@ -31,7 +35,7 @@ impl App {
     /// Sends the message that the chat was started with, if any.
     pub async fn send_first_message(&mut self) {
         if let Some(message) = self.options.first_message.take() {
-            self.composer.paste(&message);
+            self.composer.set_edited(&message);
             self.submit().await;
         }
     }
@@ -39,7 +43,7 @@ impl App {
     pub(super) async fn submit(&mut self) {
         let text = self.composer.prompt().text;
         let is_busy = self.busy_since().is_some();
-        match kind(&text) {
+        match kind(&self.composer, &text) {
             Kind::Empty if self.outbox.can_retry && !is_busy => {
                 self.turn = Some(Turn::new(false));
                 self.engine.send(Command::Continue);
@@ -77,7 +81,7 @@ impl App {
     }
 
     pub(super) async fn queue(&mut self) {
-        match kind(&self.composer.prompt().text) {
+        match kind(&self.composer, &self.composer.prompt().text) {
             _ if self.turn.is_none() => self.submit().await,
             Kind::Empty => {}
             Kind::Slash | Kind::Shell(_) => self.footer.flash("Only a message can be queued"),

@@ -6,6 +6,9 @@ use ratatui::style::Style;
 use crate::rows::Line;
 use crate::theme::{BAD, GOOD, KEYWORD, PLAIN, QUIET, span};
 
+/// A longer line is minified, and is left as it is.
+const MAX_LINE_BYTES: usize = 4096;
+
 struct Language {
     names: &'static str,
     keywords: &'static str,
@@ -149,7 +152,7 @@ impl Highlighter {
     }
 
     pub fn line(&mut self, code: &str) -> Line {
-        let Some(language) = self.language else {
+        let Some(language) = self.language.filter(|_| code.len() <= MAX_LINE_BYTES) else {
             let style = match code.chars().next().filter(|_| self.is_diff) {
                 Some('+') => GOOD,
                 Some('-') => BAD,

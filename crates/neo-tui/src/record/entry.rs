@@ -57,6 +57,13 @@ impl Entry {
         }
     }
 
+    /// Whether a blank line goes between this and `next`.
+    pub fn is_apart_from(&self, next: &Self) -> bool {
+        let is_back_to_words =
+            matches!((self, next), (Self::Call(_), Self::Reply(_) | Self::Thought { .. }));
+        is_back_to_words || self.stands_apart() || next.stands_apart()
+    }
+
     pub fn is_failure(&self) -> bool {
         match self {
             Self::Call(receipt) => receipt.failed(),
@@ -85,7 +92,12 @@ impl Entry {
                 rows::hang(&quiet("  ∴ "), [heading].into_iter().chain(lines(text, QUIET)), prose)
             }
             Self::Call(receipt) => receipt.render(width, detail),
-            Self::Note { mark, lines, .. } => rows::hang(mark, lines.clone(), width),
+            Self::Note { mark, lines, .. } => {
+                let wrap = |line: &Line| {
+                    rows::wrap_items(line.clone(), width.saturating_sub(mark.width()))
+                };
+                rows::hang(mark, lines.iter().flat_map(wrap), width)
+            }
             Self::Diff(change) => {
                 let heading =
                     line([strong(&change.path), quiet(format!(" · {}", diff::counts(change)))]);

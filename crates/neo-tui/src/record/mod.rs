@@ -140,9 +140,7 @@ impl Record {
             if text.trim().is_empty() {
                 return;
             }
-            self.end_all();
-            self.stream = Some(Stream::Reply(Markdown::default()));
-            self.entries.push(Entry::Reply(String::new()));
+            self.begin_stream(Stream::Reply(Markdown::default()), Entry::Reply(String::new()));
         }
         match self.entries.last_mut() {
             Some(Entry::Reply(reply)) => reply.push_str(text),
@@ -157,11 +155,17 @@ impl Record {
                 text.push_str(more)
             }
             _ => {
-                self.end_all();
-                self.stream = Some(Stream::Thought { since: Instant::now() });
-                self.entries.push(Entry::Thought { text: more.into(), took: None });
+                let thought = Entry::Thought { text: more.into(), took: None };
+                self.begin_stream(Stream::Thought { since: Instant::now() }, thought);
             }
         }
+    }
+
+    fn begin_stream(&mut self, stream: Stream, entry: Entry) {
+        self.end_all();
+        self.open_gap(&entry);
+        self.stream = Some(stream);
+        self.entries.push(entry);
     }
 
     /// The model has stopped writing, so what it wrote is final.
@@ -254,9 +258,16 @@ impl Record {
         } else if matches!(entry, Entry::Prompt(_)) {
             self.latest_fold = None;
         }
-        let gap = || entry.stands_apart().then(Line::default).into_iter();
-        let before = gap().filter(|_| !self.ends_in_gap);
-        self.print(before.chain(lines).chain(gap()).collect());
+        self.open_gap(entry);
+        self.print(lines.into_iter().chain(entry.stands_apart().then(Line::default)).collect());
+    }
+
+    fn open_gap(&mut self, next: &Entry) {
+        let is_apart =
+            self.entries.last().map_or(next.stands_apart(), |last| last.is_apart_from(next));
+        if is_apart && !self.ends_in_gap {
+            self.print(vec![Line::default()]);
+        }
     }
 
     fn end_reads(&mut self) {

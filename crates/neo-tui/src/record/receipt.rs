@@ -61,13 +61,17 @@ impl Receipt {
             out.extend(rows.into_iter().map(|row| rows::prefixed(&plain("    "), row)));
             return out;
         }
-        let text = self.result.text.trim_matches('\n');
+        // An output may end by telling the model what the heading tells the user.
+        let echo =
+            self.result.summary.as_ref().map(|summary| format!("[{summary}]")).unwrap_or_default();
+        let text = self.result.text.trim_end();
+        let text = text.strip_suffix(&echo).unwrap_or(text).trim_matches('\n');
         let output = match (detail, self.result.status) {
             (Detail::Full, _) => self
                 .activity
                 .lines()
                 .chain(text.lines())
-                .flat_map(|text| rows::chop(quiet(text).into(), room))
+                .flat_map(|text| rows::chop(plain(text).into(), room))
                 .collect(),
             (_, ToolStatus::Failed) => evidence(text, room),
             (_, ToolStatus::Denied) if self.answer.is_none() => evidence(text, room),
@@ -159,13 +163,14 @@ fn opening(text: &str, width: usize) -> Vec<Line> {
     whole(&lines, width).unwrap_or_else(|| {
         let shown = &lines[..lines.len().min(MAX_OUTPUT_ROWS - 1)];
         let hidden = (lines.len() > shown.len()).then(|| rows::fold(lines.len() - shown.len()));
-        shown.iter().map(|text| rows::clip(quiet(*text).into(), width)).chain(hidden).collect()
+        shown.iter().map(|text| rows::clip(output(text), width)).chain(hidden).collect()
     })
 }
 
 /// The first lines of an output that look like errors, and then its last lines.
 fn evidence(text: &str, width: usize) -> Vec<Line> {
-    let lines: Vec<&str> = text.lines().filter(|text| !text.trim().is_empty()).collect();
+    let lines: Vec<&str> =
+        text.lines().filter(|text| text.contains(char::is_alphanumeric)).collect();
     whole(&lines, width).unwrap_or_else(|| {
         let room = MAX_OUTPUT_ROWS - 1;
         let early = &lines[..lines.len().saturating_sub(room - MAX_ERROR_ROWS)];
@@ -181,7 +186,7 @@ fn evidence(text: &str, width: usize) -> Vec<Line> {
         let tail = if lines.len() <= room { 0 } else { lines.len() - tail_rows };
         picked.retain(|index| *index < tail);
         let hidden = (tail > picked.len()).then(|| rows::fold(tail - picked.len()));
-        let show = |index: usize| rows::clip(quiet(lines[index]).into(), width);
+        let show = |index: usize| rows::clip(output(lines[index]), width);
         picked.into_iter().map(show).chain(hidden).chain((tail..lines.len()).map(show)).collect()
     })
 }
@@ -189,8 +194,13 @@ fn evidence(text: &str, width: usize) -> Vec<Line> {
 /// All of `lines`, if they fit.
 fn whole(lines: &[&str], width: usize) -> Option<Vec<Line>> {
     let is_small = lines.len() <= MAX_OUTPUT_ROWS && lines.iter().all(|text| text.len() < 4000);
-    let wrapped = || lines.iter().flat_map(|text| rows::wrap(quiet(*text).into(), width)).collect();
+    let wrapped = || lines.iter().flat_map(|text| rows::wrap(output(text), width)).collect();
     is_small.then(wrapped).filter(|rows: &Vec<Line>| rows.len() <= MAX_OUTPUT_ROWS)
+}
+
+/// Output is dim, but for the lines that look like errors.
+fn output(text: &str) -> Line {
+    span(text, if is_error(text) { PLAIN } else { QUIET }).into()
 }
 
 fn is_pass(text: &str) -> bool {

@@ -71,6 +71,11 @@ impl Console {
         send(&self.screen.take_output())
     }
 
+    /// Blocks the thread for `time`, or until there is input to [`read`](Self::read).
+    pub fn doze(&self, time: Duration) -> io::Result<()> {
+        event::poll(time).map(drop)
+    }
+
     /// Waits for input, and returns all that has come. Cancel-safe.
     pub async fn read(&mut self) -> io::Result<Vec<Event>> {
         let first = self.input.next().await.ok_or(io::ErrorKind::UnexpectedEof)??;

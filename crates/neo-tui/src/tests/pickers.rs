@@ -134,9 +134,12 @@ async fn commands_rank_by_match_and_then_by_use() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_path_is_not_a_command() {
+async fn only_what_looks_like_a_command_is_one() {
     let mut chat = Chat::new();
-    assert_eq!(chat.write("/etc/hosts is wrong\r").await.sent(), [prompt("/etc/hosts is wrong")]);
+    let hidden = format!("!rm -r src{}", "\nmore".repeat(9));
+    for text in ["/etc/hosts is wrong", "/* a comment */", " !important", &hidden] {
+        assert_eq!(chat.paste(text).await.write("\r").await.sent(), [prompt(text.trim())]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

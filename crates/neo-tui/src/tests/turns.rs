@@ -215,7 +215,7 @@ async fn a_retry_drops_text_that_was_not_final() {
         .hear(Event::Retry(retry.clone()))
         .lacks("half")
         .lacks("broke off");
-    chat.say("```sh\nls\npw").hear(Event::Retry(retry)).shows("ls\n  ↶ The reply broke off");
+    chat.say("```sh\nls\npw").hear(Event::Retry(retry)).shows("ls\n\n  ↶ The reply broke off");
     chat.say("**whole**").end(Outcome::Done).shows("\nwhole\n");
 }
 
