@@ -118,6 +118,15 @@ impl Vault {
         })
     }
 
+    /// Every key and token in the file, to keep out of output. A damaged file gives none.
+    pub fn stored_secrets(&self) -> Vec<String> {
+        let entries = file::read(&self.path).unwrap_or_default();
+        let fields = entries.values().flat_map(|entry| {
+            ["api_key", "access_token", "refresh_token"].map(|name| &entry[name])
+        });
+        fields.filter_map(|secret| secret.as_str().map(String::from)).collect()
+    }
+
     /// Keeps an API key in the keyring or, failing that, in the file, and says which.
     pub async fn store_key(&self, provider: &str, key: &str) -> Result<Source, AuthError> {
         let key = key.trim().trim_start_matches('\u{feff}').to_owned();

@@ -99,6 +99,17 @@ async fn removing_leaves_every_other_entry_and_needs_nothing_to_be_there() {
     assert_eq!(scene.stored(), json!({ "future": { "kind": [1] } }));
 }
 
+#[test]
+fn the_secrets_in_the_file_are_listed_and_nothing_else() {
+    let scene = Scene::new([]);
+    scene.write(json!({
+        "openai": { "api_key": "key" },
+        "google": { "keyring": "account" },
+        "openai-codex": { "access_token": "access", "refresh_token": "refresh", "account_id": "id" },
+    }));
+    assert_eq!(scene.vault.stored_secrets(), ["key", "access", "refresh"]);
+}
+
 #[tokio::test]
 async fn keys_stored_at_the_same_time_are_all_kept() {
     let scene = Scene::new([]);
