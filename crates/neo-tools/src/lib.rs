@@ -1,16 +1,22 @@
-//! Neo's file, search and shell tools.
+//! Neo's tools, and the layers that run the user's own commands.
 //!
 //! A [`Toolkit`] holds `read_file`, `write_file`, `edit_file`, `grep`, `glob` and `bash`, bound to
 //! one workspace. The tools say what each call would do and keep to the terms that they are given;
-//! whether a call may run is for the layers to decide.
+//! whether a call may run is for the layers to decide. The checklist, `web_fetch`, [`Hooks`] and
+//! [`Until`] each stand alone, and are added to an agent only where they are wanted.
 
 mod disk;
 mod excerpt;
 mod files;
+mod hooks;
 #[cfg(feature = "images")]
 mod images;
 mod search;
 mod shell;
+mod until;
+#[cfg(feature = "web")]
+mod web;
+mod workflow;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,9 +24,14 @@ use std::sync::Arc;
 use neo_core::{AnyTool, BoxError, Launcher};
 use neo_workspace::{Defaults, PathError, ReadError, Workspace};
 
+pub use hooks::{HookSettings, Hooks};
 #[cfg(feature = "images")]
 pub use images::{ImageError, load_image};
 pub use shell::{Ending, Jobs, Line, Ran, digest, run_line};
+pub use until::{Checker, DEFAULT_ROUNDS, Until};
+#[cfg(feature = "web")]
+pub use web::{FetchInput, WebFetch};
+pub use workflow::Workflow;
 
 /// The most text that one read or search returns.
 const PAGE_BYTES: usize = 50_000;

@@ -83,6 +83,21 @@ pub async fn run_line(launcher: &dyn Launcher, line: Line<'_>, link: &Link) -> i
     Ok(Ran { ending, output: output.finish() })
 }
 
+/// As [`run_line`], for a line that is given `input`. Its error output comes apart, second.
+pub(crate) async fn run_with_input(
+    launcher: &dyn Launcher,
+    line: Line<'_>,
+    input: &str,
+    link: &Link,
+) -> io::Result<(Ran, String)> {
+    let (mut output, mut errors) = (Output::new(None), Output::new(None));
+    let on_output = |lines: &str, _: &PlainText| output.push(lines);
+    let on_errors = |lines: &str, _: &PlainText| errors.push(lines);
+    let ending =
+        Running::exchange(launcher, line, input.as_bytes(), link, on_output, on_errors).await?;
+    Ok((Ran { ending, output: output.finish() }, errors.finish()))
+}
+
 /// A command's output as the model should read it: plain text, whole up to 32 kB, and beyond that
 /// about 6 kB made of its head, its tail and the errors between them.
 pub fn digest(raw: &[u8]) -> String {

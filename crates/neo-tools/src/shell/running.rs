@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use neo_core::{Exit, Launch, Launcher, Link, ProcessGroup, Streams};
-use tokio::io::{AsyncRead, AsyncReadExt};
+use neo_core::{Exit, Launch, Launcher, Link, Process, ProcessGroup, Streams};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
 use super::{Ending, Line, PlainText};
@@ -40,17 +40,36 @@ pub(super) struct Running {
 
 impl Running {
     pub(super) fn start(launcher: &dyn Launcher, line: Line<'_>) -> io::Result<Self> {
-        let usual = Path::new("/bin/bash");
-        let process = launcher.launch(Launch {
-            program: if usual.exists() { usual.into() } else { "bash".into() },
-            args: vec!["-c".into(), "--".into(), line.command.into()],
-            cwd: line.cwd.into(),
-            env: UNATTENDED.map(|(name, value)| (name.into(), value.into())).into(),
-            streams: Streams::Merged,
-            sandboxed: line.sandboxed,
-        })?;
-        let pipe = Pipe { source: Some(process.stdout), plain: PlainText::default() };
-        Ok(Self { group: process.group, pipe })
+        let Process { stdout, group, .. } = launch(launcher, line, Streams::Merged)?;
+        Ok(Self { group, pipe: Pipe::new(Some(stdout)) })
+    }
+
+    /// Runs a line that is given `input`, and passes on its two outputs apart.
+    pub(super) async fn exchange(
+        launcher: &dyn Launcher,
+        line: Line<'_>,
+        input: &[u8],
+        link: &Link,
+        output: impl FnMut(&str, &PlainText),
+        mut errors: impl FnMut(&str, &PlainText),
+    ) -> io::Result<Ending> {
+        let Process { stdin, stdout, stderr, group } = launch(launcher, line, Streams::Separate)?;
+        let mut running = Self { group, pipe: Pipe::new(Some(stdout)) };
+        let feed = async {
+            // A command is free to leave its input unread.
+            if let Some(mut stdin) = stdin {
+                stdin.write_all(input).await.ok();
+            }
+            pending().await
+        };
+        let mut stderr = Pipe::new(stderr);
+        let followed = running.follow(deadline_or_cancel(line.timeout, link), output);
+        let ending = tokio::select! {
+            ending = stderr.read_during(followed, &mut errors) => ending,
+            never = feed => never,
+        };
+        stderr.read_rest(&mut errors).await;
+        ending
     }
 
     pub(super) fn pid(&self) -> u32 {
@@ -105,6 +124,18 @@ impl Running {
     }
 }
 
+fn launch(launcher: &dyn Launcher, line: Line<'_>, streams: Streams) -> io::Result<Process> {
+    let usual = Path::new("/bin/bash");
+    launcher.launch(Launch {
+        program: if usual.exists() { usual.into() } else { "bash".into() },
+        args: vec!["-c".into(), "--".into(), line.command.into()],
+        cwd: line.cwd.into(),
+        env: UNATTENDED.map(|(name, value)| (name.into(), value.into())).into(),
+        streams,
+        sandboxed: line.sandboxed,
+    })
+}
+
 /// Ends when the time is up or the work is cancelled.
 pub(super) async fn deadline_or_cancel(limit: Duration, link: &Link) -> Ending {
     timeout(limit, link.cancelled()).await.map_or(Ending::TimedOut(limit), |()| Ending::Stopped)
@@ -117,6 +148,10 @@ struct Pipe {
 }
 
 impl Pipe {
+    fn new(source: Option<Box<dyn AsyncRead + Send + Unpin>>) -> Self {
+        Self { source, plain: PlainText::default() }
+    }
+
     async fn read_during<T>(&mut self, work: impl Future<Output = T>, sink: &mut impl Sink) -> T {
         let read = async {
             self.read_to_end(sink).await;
