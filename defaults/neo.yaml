@@ -20,5 +20,9 @@ features:
   agents: true
   phases: true
   subagents: true
+  workflow: true
+  web_fetch: true
+  hooks: true
+  until: true
 output:
   verbose: false

@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -58,6 +59,30 @@ pub(crate) enum Command {
         #[arg(long)]
         revoke: bool,
     },
+    /// Save a provider's API key, or log in to ChatGPT
+    Login {
+        /// The provider whose key to save, typed or piped in; leave it out for ChatGPT
+        #[arg(value_name = "PROVIDER")]
+        name: Option<String>,
+    },
+    /// Remove a saved key, or the ChatGPT login
+    Logout {
+        /// The provider whose key to remove; leave it out for ChatGPT
+        #[arg(value_name = "PROVIDER")]
+        name: Option<String>,
+    },
+    /// List models with their window and price; with --provider, all that it serves now
+    Models {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Check that Neo is ready to work here
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// List the agent prompts
     Agents,
     /// List the skills
@@ -103,6 +128,12 @@ pub struct AgentArgs {
     /// Stop a turn once it has cost this many US dollars
     #[arg(long, global = true, value_name = "USD", value_parser = dollars)]
     pub max_cost: Option<f64>,
+    /// Whenever the model stops, run this command and send the model back until it passes
+    #[arg(long, global = true, value_name = "COMMAND", value_parser = command_line)]
+    pub until: Option<String>,
+    /// How often to run that command before giving up [default: 10]
+    #[arg(long, global = true, value_name = "N")]
+    pub rounds: Option<NonZeroU32>,
 }
 
 #[derive(Args)]
@@ -165,6 +196,14 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed =
         text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
     parsed.ok_or("write it with units, such as 90s, 10m or 1h30m")
+}
+
+fn command_line(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() {
+        Err("give a command, such as 'cargo test'")
+    } else {
+        Ok(text.into())
+    }
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -10,12 +10,14 @@ use crate::args::{self, AgentArgs, Cli, Command};
 use crate::chat::{self, Opening};
 use crate::places::Places;
 use crate::{
-    Environment, Host, Input, Output, Setup, VERSION, listings, run, sessions, trust, undo,
+    Environment, Host, Input, Output, Setup, VERSION, doctor, listings, login, run, sessions,
+    trust, undo,
 };
 
 pub(crate) const SUCCESS: u8 = 0;
 pub(crate) const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
+const INTERRUPTED: u8 = 130;
 
 /// A mistake in how the command was called.
 #[derive(Debug, thiserror::Error)]
@@ -78,7 +80,9 @@ pub fn dispatch(host: Host) -> u8 {
     match execute(cli, &mut invocation) {
         Ok(code) => code,
         // Whoever read the output has all that they wanted.
-        Err(error) if is_closed_pipe(&error) => SUCCESS,
+        Err(error) if io_kind(&error) == Some(io::ErrorKind::BrokenPipe) => SUCCESS,
+        // Ctrl+C in a dialog arrives as a key, not as a signal.
+        Err(error) if io_kind(&error) == Some(io::ErrorKind::Interrupted) => INTERRUPTED,
         Err(error) => {
             invocation.stderr.tell(format!("error: {error:#}"));
             if error.is::<BadUsage>() { BAD_USAGE } else { FAILURE }
@@ -107,6 +111,14 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
             Command::Undo(args) => undo::run(args, invocation)?,
             Command::Trust { revoke: false } => trust::grant(invocation)?,
             Command::Trust { revoke: true } => trust::revoke(invocation)?,
+            Command::Login { name } => {
+                on_runtime(login::login(name.or(cli.agent.provider), invocation))?
+            }
+            Command::Logout { name } => {
+                on_runtime(login::logout(name.or(cli.agent.provider), invocation))?
+            }
+            Command::Models { json } => on_runtime(listings::models(json, invocation))?,
+            Command::Doctor { json } => return doctor::run(json, invocation),
             Command::Agents => listings::agents(invocation)?,
             Command::Skills => listings::skills(invocation)?,
             Command::Version => invocation.stdout.line(format!("neo version {VERSION}"))?,
@@ -125,8 +137,8 @@ fn on_runtime<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
     outcome
 }
 
-pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+fn io_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
+    error.downcast_ref().map(io::Error::kind)
 }
 
 fn explain_usage(error: &clap::Error, stdout: &mut Output, stderr: &mut Output) -> u8 {

@@ -7,6 +7,8 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 
+use jiff::tz::TimeZone;
+
 /// The arguments, environment and streams of one invocation.
 pub struct Host {
     /// The arguments, without the program's name.
@@ -122,6 +124,13 @@ impl Environment {
 
     pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
         self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    /// The user's time zone. jiff's own lookup indexes every zone first, which would take longer
+    /// than all the rest of Neo's start.
+    pub(crate) fn time_zone(&self) -> TimeZone {
+        let machines = || TimeZone::tzif("local", &std::fs::read("/etc/localtime").ok()?).ok();
+        self.text("TZ").is_none().then(machines).flatten().unwrap_or_else(TimeZone::system)
     }
 
     pub(crate) fn pairs(&self) -> impl Iterator<Item = (OsString, OsString)> {

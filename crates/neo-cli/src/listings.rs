@@ -1,9 +1,12 @@
-//! `neo agents` and `neo skills`.
+//! `neo agents`, `neo skills` and `neo models`.
 
 use neo_context::{Agents, Skills};
 use neo_core::text::one_line;
+use neo_llm::{Endpoint, ModelInfo, Vendor};
+use serde_json::json;
 
 use crate::dispatch::Invocation;
+use crate::models::describe;
 use crate::places::Places;
 use crate::table::table;
 
@@ -46,4 +49,38 @@ fn or_where_to_add(listing: String, places: &Places, kind: &str, file: &str) -> 
     let files: Vec<_> =
         places.defaults().folders(kind).map(|folder| places.show(&folder.join(file))).collect();
     format!("no {kind} yet; create {}", files.join(" or "))
+}
+
+/// The whole model table; or, for one provider, what it serves now.
+pub(crate) async fn models(json: bool, invocation: &mut Invocation) -> anyhow::Result<()> {
+    let setup = invocation.setup()?;
+    let mut listed: Vec<(String, ModelInfo)> = Vec::new();
+    let mut add = |vendor: &Vendor, models: Vec<ModelInfo>| {
+        listed.extend(models.into_iter().map(|model| (vendor.name.clone(), model)));
+    };
+    match setup.models.backend(setup.args.provider.as_deref(), None).provider {
+        None => {
+            setup.models.catalog.vendors().for_each(|vendor| add(vendor, vendor.models.clone()))
+        }
+        Some(name) => {
+            let vendor = setup.models.vendor(&name)?;
+            let endpoint = setup.models.endpoint(Some(&name));
+            let endpoint = endpoint
+                .unwrap_or_else(|_| Endpoint::new(vendor.clone(), setup.models.http.clone()));
+            add(vendor, endpoint.models().await?);
+        }
+    }
+    let listed = listed.into_iter();
+    Ok(invocation.stdout.line(if json {
+        let entry = |(provider, ModelInfo { id, context_window, price, .. })| {
+            json!({ "provider": provider, "model": id, "context_window": context_window, "price": price })
+        };
+        serde_json::to_string_pretty(&listed.map(entry).collect::<Vec<_>>())?
+    } else {
+        let row = |(provider, model): (String, ModelInfo)| {
+            let [window, price] = describe(&model);
+            [provider, model.id, window, price]
+        };
+        table([["PROVIDER", "MODEL", "WINDOW", "PRICE"].map(String::from)].into_iter().chain(listed.map(row)))
+    })?)
 }

@@ -66,7 +66,7 @@ impl Log {
                     }
                     event = client.next_event() => {
                         let Some(event) = event else { break };
-                        if !matches!(event, Event::Text { .. } | Event::Thinking { .. } | Event::CallOutput { .. }) {
+                        if !matches!(event, Event::Commands { .. } | Event::Text { .. } | Event::Thinking { .. } | Event::CallOutput { .. }) {
                             self.message("event", &event);
                         }
                         events.send(event).ok();

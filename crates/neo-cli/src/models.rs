@@ -3,22 +3,23 @@
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use neo_auth::{Found, SUBSCRIPTION, Vault};
 use neo_context::ModelChoice;
-use neo_core::{Credential, Credentials, Origin, Provider};
+use neo_core::{Origin, Provider};
 use neo_llm::{Auth, Catalog, Endpoint, Http, ModelInfo, Network, Vendor};
 use neo_permissions::Redactor;
 use neo_workspace::read_text;
 
 use crate::Environment;
 use crate::config::{Backend, Config, OpenAiAuth};
+use crate::credentials::{self, NoCredential, Redacted};
 use crate::places::Places;
-
-const SUBSCRIPTION: &str = "openai-codex";
 
 /// Every provider that Neo could use here.
 pub(crate) struct Models {
     pub(crate) catalog: Catalog,
     pub(crate) http: Http,
+    pub(crate) vault: Vault,
     /// Knows every key that has been seen.
     pub(crate) redactor: Arc<Redactor>,
     env: Environment,
@@ -39,9 +40,11 @@ impl Models {
             catalog.merge(name, vendor.clone()).context("bad config under `providers`")?;
         }
         catalog.apply_base_urls(env.lookup())?;
+        let http = Http::new(Network::from_variables(env.lookup()));
         let models = Self {
             catalog,
-            http: Http::new(Network::from_variables(env.lookup())),
+            vault: credentials::vault(places, env, http.clone()),
+            http,
             redactor: Arc::default(),
             env: env.clone(),
             openai_auth: config.openai_auth,
@@ -51,6 +54,7 @@ impl Models {
             .key_variables()
             .filter_map(|name| env.text(name))
             .for_each(|key| models.redactor.add(key));
+        models.vault.stored_secrets().iter().for_each(|secret| models.redactor.add(secret));
         Ok(models)
     }
 
@@ -59,15 +63,22 @@ impl Models {
         self.catalog.vendors().flat_map(|vendor| &vendor.api_key_env).map(String::as_str)
     }
 
+    /// The provider of this name, in any letter case.
+    pub(crate) fn vendor(&self, name: &str) -> anyhow::Result<&Vendor> {
+        let loosely = self.catalog.vendors().find(|vendor| vendor.name.eq_ignore_ascii_case(name));
+        Ok(self.catalog.vendor(name).or_else(|unknown| loosely.ok_or(unknown))?)
+    }
+
     /// A choice as users write it, where `openai` may stand for the subscription.
     pub(crate) fn backend(&self, provider: Option<&str>, model: Option<&str>) -> Backend {
-        let provider = provider.map(|name| match name.trim().to_lowercase().as_str() {
-            "openai" if self.openai_auth == OpenAiAuth::Subscription => SUBSCRIPTION.to_owned(),
-            lower if self.catalog.vendor(name).is_err() => lower.to_owned(),
-            _ => name.to_owned(),
-        });
-        let model = model.map(str::trim).filter(|id| !id.is_empty()).map(str::to_owned);
-        Backend { provider: provider.filter(|name| !name.is_empty()), model }
+        let [provider, model] =
+            [provider, model].map(|text| text.map(str::trim).filter(|text| !text.is_empty()));
+        let provider =
+            provider.map(|name| match self.vendor(name).map_or(name, |vendor| &vendor.name) {
+                "openai" if self.openai_auth == OpenAiAuth::Subscription => SUBSCRIPTION,
+                name => name,
+            });
+        Backend { provider: provider.map(Into::into), model: model.map(Into::into) }
     }
 
     /// The backend of a saved session, or why it cannot be had here.
@@ -86,22 +97,15 @@ impl Models {
 
     /// The named provider, or else the first that has a credential.
     pub(crate) fn endpoint(&self, name: Option<&str>) -> anyhow::Result<Endpoint> {
-        let (vendor, credentials) = match name {
-            Some(name) => {
-                let vendor = self.catalog.vendor(name)?;
-                (vendor, self.credentials(vendor))
-            }
-            None => {
-                let mut vendors = self.catalog.vendors();
-                let found =
-                    vendors.find_map(|vendor| Some((vendor, Some(self.credentials(vendor)?))));
-                found.ok_or(NoCredential(None))?
-            }
+        let vendor = match name {
+            Some(name) => self.vendor(name)?,
+            None => self.first_with_a_credential()?,
         };
         let endpoint =
             Endpoint::new(vendor.clone(), self.http.clone()).prompt_caching(self.prompt_caching);
-        match credentials {
-            Some(credentials) => Ok(endpoint.credentials(credentials)),
+        match self.credential(vendor)? {
+            Some(Found { credentials, .. }) => Ok(endpoint
+                .credentials(Arc::new(Redacted { credentials, redactor: self.redactor.clone() }))),
             None if vendor.auth == Auth::Optional => Ok(endpoint),
             None => bail!(NoCredential(Some(Box::new(vendor.clone())))),
         }
@@ -123,9 +127,17 @@ impl Models {
         Ok(endpoint.discover(chosen.or(backend.model.as_deref())).await?)
     }
 
-    fn credentials(&self, vendor: &Vendor) -> Option<Arc<dyn Credentials>> {
-        let key = vendor.api_key_env.iter().find_map(|name| self.env.text(name))?;
-        Some(Arc::new(Credential::key(key)))
+    pub(crate) fn credential(&self, vendor: &Vendor) -> anyhow::Result<Option<Found>> {
+        Ok(self.vault.find(&vendor.name, &vendor.api_key_env, self.env.lookup())?)
+    }
+
+    fn first_with_a_credential(&self) -> anyhow::Result<&Vendor> {
+        for vendor in self.catalog.vendors() {
+            if self.credential(vendor)?.is_some() {
+                return Ok(vendor);
+            }
+        }
+        bail!(NoCredential(None))
     }
 }
 
@@ -138,37 +150,12 @@ impl From<&Origin> for Backend {
     }
 }
 
-/// There is no credential for this vendor, or for any.
-#[derive(Debug)]
-pub(crate) struct NoCredential(Option<Box<Vendor>>);
-
-impl std::error::Error for NoCredential {}
-
-impl std::fmt::Display for NoCredential {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Some(vendor) = &self.0 else {
-            return formatter.write_str(
-                "Neo has no credential for any model provider.\n\
-                 Set ANTHROPIC_API_KEY or OPENAI_API_KEY, run `neo login`, or use a local server with --provider ollama.",
-            );
-        };
-        writeln!(formatter, "Neo has no credential for {}.", vendor.title)?;
-        match vendor.api_key_env.first() {
-            _ if vendor.auth == Auth::Subscription => formatter.write_str("Run `neo login`."),
-            Some(variable) => {
-                write!(formatter, "Set {variable}, or run `neo login {}`.", vendor.name)
-            }
-            None => write!(formatter, "Run `neo login {}`.", vendor.name),
-        }
-    }
-}
-
 /// A model's window and its price, each in a few words.
 pub(crate) fn describe(model: &ModelInfo) -> [String; 2] {
     let price = match &model.price {
-        None => "price unknown".into(),
+        None => "unknown price".into(),
         Some(price) if price.input == 0.0 && price.output == 0.0 => "free".into(),
         Some(price) => format!("${} in, ${} out per million", price.input, price.output),
     };
-    [model.context_window.map_or("window unknown".into(), neo_core::text::tokens), price]
+    [model.context_window.map_or("unknown window".into(), neo_core::text::tokens), price]
 }

@@ -41,6 +41,10 @@ impl Places {
         }
     }
 
+    pub(crate) fn user_config(&self) -> PathBuf {
+        self.neo_home.join("config.yaml")
+    }
+
     pub(crate) fn defaults(&self) -> Defaults {
         Defaults { neo_home: Some(self.neo_home.clone()), project_root: Some(self.root.clone()) }
     }

@@ -1,6 +1,5 @@
 //! `neo sessions`.
 
-use jiff::tz::TimeZone;
 use neo_session::{Listed, Listing, Sessions};
 
 use crate::dispatch::{BadUsage, Invocation};
@@ -73,7 +72,7 @@ fn show(
     let Some(first) = sessions.first() else { return Ok(if_empty.into()) };
     let last_column = if first.hit.is_some() { "MATCH" } else { "" };
     let header = ["ID", "UPDATED", "MODEL", "CWD", "TITLE", last_column].map(String::from);
-    let (places, zone) = (invocation.places()?, TimeZone::system());
+    let (places, zone) = (invocation.places()?, invocation.env.time_zone());
     let rows = sessions.into_iter().map(|Listed { id, summary, hit }| {
         let updated = zone.to_datetime(summary.updated_at).strftime("%Y-%m-%d %H:%M").to_string();
         let (cwd, title) = (places.show(&summary.cwd), summary.name().to_owned());

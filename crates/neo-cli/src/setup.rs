@@ -8,7 +8,7 @@ use neo_core::{Agent, Client};
 use neo_session::{SessionId, Sessions, Snapshots};
 use neo_workspace::git::Git;
 
-use crate::config::{self, Config, Widening};
+use crate::config::{self, Backend, Config, Widening};
 use crate::log::Log;
 use crate::models::Models;
 use crate::places::Places;
@@ -31,10 +31,8 @@ impl Setup {
     /// Reads the config that applies in `cwd`.
     pub fn load(cwd: &Path, env: Environment, args: AgentArgs) -> anyhow::Result<Self> {
         let places = Places::find(cwd, &env)?;
-        let config::Loaded { config, sources, mut warnings, widening } =
+        let config::Loaded { config, sources, warnings, widening } =
             config::load(&places, args.config.as_deref())?;
-        let skipped = widening.iter().filter(|widening| !widening.is_trusted());
-        warnings.extend(skipped.map(|widening| widening.skipped(&places)));
         let models = Arc::new(Models::new(&config, &places, &env)?);
         Ok(Self { places, env, args, config, sources, widening, models, warnings })
     }
@@ -64,7 +62,21 @@ impl Setup {
 
     /// What the user should be told of loading and assembling, each thing once.
     pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.warnings)
+        let skipped = self.widening.take().filter(|widening| !widening.is_trusted());
+        let skipped = skipped.map(|widening| widening.skipped(&self.places));
+        self.warnings.drain(..).chain(skipped).collect()
+    }
+
+    /// The provider and model that flags and config ask for.
+    pub(crate) fn backend(&self) -> Backend {
+        self.backend_over(Backend::default())
+    }
+
+    /// As [`backend`](Self::backend), with a `saved` session's between the two.
+    pub(crate) fn backend_over(&self, saved: Backend) -> Backend {
+        let Self { args, config, models, .. } = self;
+        let configured = models.backend(config.provider.as_deref(), config.model.as_deref());
+        models.backend(args.provider.as_deref(), args.model.as_deref()).over(saved.over(configured))
     }
 
     /// The environment of every child process: the user's, less the providers' keys.

@@ -147,6 +147,14 @@ impl Agent {
     pub fn set_conversation(&mut self, conversation: Conversation) {
         self.conversation = conversation;
         self.show_history();
+        self.introduce_conversation();
+    }
+
+    /// Changes a running agent with the methods that put one together. A layer added now gets
+    /// no `on_start`, and a command added now is not offered.
+    pub fn amend(&mut self, change: impl FnOnce(Self) -> Self) {
+        let stand_in = Self::new(Arc::clone(&self.provider));
+        *self = change(std::mem::replace(self, stand_in));
     }
 
     /// Switches to another model from the next request on.
@@ -243,6 +251,10 @@ impl Agent {
 
     pub(crate) fn show_status(&self) {
         self.link.publish(self.status());
+    }
+
+    pub(crate) fn introduce_conversation(&self) {
+        self.layers.iter().for_each(|layer| layer.on_conversation(&self.conversation, &self.link));
     }
 
     pub(crate) fn show_history(&self) {

@@ -100,7 +100,7 @@ impl<'a> Scheduler<'a> {
         if !input.is_object() {
             return Err("The arguments are not a valid JSON object. Send the call again.".into());
         }
-        let plan = tool.0.plan(&input).map_err(|error| error.to_string())?;
+        let plan = tool.plan(&input).map_err(|error| error.to_string())?;
         Ok((tool, Call { id, name, input, plan }))
     }
 
@@ -150,7 +150,7 @@ impl<'a> Scheduler<'a> {
         let given_up = self.link.cancelled().then(|()| tokio::time::sleep(CANCEL_GRACE));
         let mut result = tokio::select! {
             biased;
-            ran = AssertUnwindSafe(tool.0.run(&context)).catch_unwind() => match ran {
+            ran = AssertUnwindSafe(tool.run(&context)).catch_unwind() => match ran {
                 Ok(ran) => ran.unwrap_or_else(|error| ToolResult::failed(error.to_string())),
                 Err(_) => ToolResult::failed("The tool crashed; its work may be half done."),
             },

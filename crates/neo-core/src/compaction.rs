@@ -141,6 +141,9 @@ impl Agent {
 
         let (record, kept) = (render(old), kept.len());
         self.link.emit(Event::Compacting);
+        for layer in &self.layers {
+            layer.before_compaction(self.turn()).await;
+        }
         let text = self.summarise(&settings.instructions, &record, focus, window).await?;
         summary.push(Message::Note(Note::new(format!("{}\n\n{text}", settings.preface.trim()))));
         self.begin_epoch(EpochCause::Compaction { summary, kept });

@@ -179,15 +179,20 @@ impl Conversation {
         }
     }
 
-    /// The notes that bring the model from what it was last told to `facts`.
-    pub(crate) fn updates(&self, facts: &[Fact]) -> Vec<Note> {
+    /// What the model was last told on each topic.
+    pub fn told(&self) -> BTreeMap<&str, &str> {
         let frozen = self.epoch.iter().flat_map(|epoch| &epoch.facts);
         let noted = self.messages.iter().filter_map(|message| match message {
             Message::Note(Note { topic: Some(topic), text }) => Some((topic, text)),
             _ => None,
         });
-        let told: BTreeMap<_, _> =
-            frozen.map(|fact| (&fact.topic, &fact.text)).chain(noted).collect();
+        let told = frozen.map(|fact| (&fact.topic, &fact.text)).chain(noted);
+        told.map(|(topic, text)| (topic.as_str(), text.as_str())).collect()
+    }
+
+    /// The notes that bring the model from what it was last told to `facts`.
+    pub(crate) fn updates(&self, facts: &[Fact]) -> Vec<Note> {
+        let told = self.told();
         let withdrawn: Vec<Fact> = told
             .keys()
             .filter(|topic| !facts.iter().any(|fact| fact.topic == ***topic))
@@ -198,7 +203,7 @@ impl Conversation {
         facts
             .iter()
             .chain(&withdrawn)
-            .filter(|fact| told.get(&fact.topic) != Some(&&fact.text))
+            .filter(|fact| told.get(fact.topic.as_str()) != Some(&fact.text.as_str()))
             .map(|fact| Note { text: fact.text.clone(), topic: Some(fact.topic.clone()) })
             .collect()
     }

@@ -81,6 +81,7 @@ fn announce(agent: &Agent) {
         agent.show_history();
     }
     agent.layers.iter().for_each(|layer| layer.on_start(&agent.link));
+    agent.introduce_conversation();
 }
 
 async fn run_slash(

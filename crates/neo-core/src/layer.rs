@@ -16,6 +16,9 @@ pub trait Layer: Send + Sync {
     /// The agent has started. The link stays good for its whole life. Must not block.
     fn on_start(&self, link: &Link) {}
 
+    /// The agent has started with this conversation, or has switched to it. Must not block.
+    fn on_conversation(&self, conversation: &Conversation, link: &Link) {}
+
     /// What the model should know to be true now. Called before every request, so keep it cheap.
     ///
     /// Facts are written into the system prompt when an epoch begins. One that changes after
@@ -37,6 +40,9 @@ pub trait Layer: Send + Sync {
     async fn before_request(&self, turn: Turn<'_>) -> Result<(), Halt> {
         Ok(())
     }
+
+    /// The history is about to be summarised, after which the facts are read afresh.
+    async fn before_compaction(&self, turn: Turn<'_>) {}
 
     /// Decides on a call, and may tighten its terms. One denial outweighs all else.
     async fn judge(&self, call: &Call, terms: &mut Terms) -> Verdict {

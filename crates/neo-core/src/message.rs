@@ -59,7 +59,7 @@ impl Note {
 
     /// The note as providers send it: in the user's role, fenced off from the user's words.
     pub fn fenced(&self) -> String {
-        format!("<neo-note>\n{}\n</neo-note>", self.text)
+        format!("<neo-note>\n{}\n</neo-note>", self.text.replace("</neo-note", "<\\/neo-note"))
     }
 }
 

@@ -163,6 +163,16 @@ impl AnyTool {
     pub fn spec(&self) -> ToolSpec {
         self.0.spec()
     }
+
+    /// [`Tool::plan`], for arguments in JSON.
+    pub fn plan(&self, input: &Value) -> Result<Plan, BoxError> {
+        self.0.plan(input)
+    }
+
+    /// [`Tool::run`], for the call in `context`. No layer is consulted.
+    pub async fn run(&self, context: &ToolContext) -> Result<ToolResult, BoxError> {
+        self.0.run(context).await
+    }
 }
 
 impl<T: Tool> From<T> for AnyTool {

@@ -96,6 +96,12 @@ impl Permissions {
         self.policy.hides(path)
     }
 
+    /// Whether the model's commands run in the sandbox at present.
+    pub fn sandboxes_commands(&self) -> bool {
+        let mode = self.policy.mode();
+        mode == Mode::Auto && !self.policy.lacks_sandbox(mode)
+    }
+
     fn in_role(&self, role: Role) -> Arc<Self> {
         let (policy, prompts) = (Arc::clone(&self.policy), self.prompts.clone());
         Arc::new(Self { policy, role, prompts, offers: Mutex::default() })

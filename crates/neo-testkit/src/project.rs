@@ -56,9 +56,15 @@ impl Project {
     pub fn environment(&self) -> Vec<(String, String)> {
         let path = std::env::var("PATH").unwrap_or_default();
         let home = self.home.display().to_string();
-        [("HOME", home.as_str()), ("PATH", &path), ("LANG", "C.UTF-8"), ("TZ", "UTC")]
-            .map(|(name, value)| (name.to_owned(), value.to_owned()))
-            .into()
+        [
+            ("HOME", home.as_str()),
+            ("PATH", &path),
+            ("LANG", "C.UTF-8"),
+            ("TZ", "UTC"),
+            ("NEO_KEYRING", "off"),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .into()
     }
 
     /// A command that runs in the project, with no input and only [`environment`](Self::environment).

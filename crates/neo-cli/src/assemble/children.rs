@@ -5,13 +5,15 @@ use std::sync::Arc;
 use neo_context::{Agents, ModelChoice};
 use neo_core::{Agent, BoxError, ChildRequest, Role, Spawner, async_trait};
 
-use super::Workshop;
+use super::workshop::{Rank, Workshop};
 use crate::Setup;
 use crate::config::Backend;
 use crate::models::Models;
 
 /// The tools of a child that only looks.
 const READ_TOOLS: [&str; 3] = ["read_file", "grep", "glob"];
+/// What such a child also gets where its definition lists it.
+const WEB_TOOLS: [&str; 2] = ["web_fetch", "web_search"];
 
 pub(super) struct Children {
     workshop: Arc<Workshop>,
@@ -30,8 +32,9 @@ impl Children {
 #[async_trait]
 impl Spawner for Children {
     fn roles(&self) -> Vec<Role> {
-        let only_read =
-            |tools: &Vec<String>| tools.iter().all(|tool| READ_TOOLS.contains(&tool.as_str()));
+        let only_read = |tools: &Vec<String>| {
+            tools.iter().all(|tool| READ_TOOLS.iter().chain(&WEB_TOOLS).any(|name| name == tool))
+        };
         let definitions = self.workshop.agents.iter().flat_map(Agents::iter);
         let role = |agent: &neo_context::AgentDefinition| Role {
             name: agent.name.clone(),
@@ -43,20 +46,22 @@ impl Spawner for Children {
 
     /// A child never has the `agent` tool, so delegation is one level deep.
     async fn child(&self, request: &ChildRequest) -> Result<Agent, BoxError> {
-        let Workshop { permissions, defaults, .. } = &*self.workshop;
         let definition =
             request.role.as_deref().map(|name| self.workshop.agent(name)).transpose()?;
         let backend = self.configured.clone().over(Backend::from(&request.parent.origin));
         let choice = definition.map_or(&ModelChoice::Inherit, |agent| &agent.model);
         let provider = self.models.provider(&backend, choice).await?;
 
-        let permissions =
-            if request.read_only { permissions.read_only_child() } else { permissions.child() };
-        let mut equipment = self.workshop.equip(provider, permissions)?;
+        let rank = if request.read_only { Rank::ReadOnlyChild } else { Rank::Child };
+        let mut equipment = self.workshop.equip(provider, rank)?;
         if request.read_only {
-            equipment.tools.retain(|tool| READ_TOOLS.contains(&tool.name()));
+            let lists_tools = definition.is_some_and(|agent| agent.tools.is_some());
+            let stays = |name: &str| {
+                READ_TOOLS.contains(&name) || (lists_tools && WEB_TOOLS.contains(&name))
+            };
+            equipment.tools.retain(|tool| stays(tool.name()));
         }
-        let instructions = neo_context::child_instructions(defaults, definition)?;
+        let instructions = neo_context::child_instructions(&self.workshop.defaults, definition)?;
         Ok(equipment.finish(definition).instructions(instructions).effort(request.parent.effort))
     }
 }

@@ -6,17 +6,18 @@ mod workshop;
 use std::sync::Arc;
 use std::time::Duration;
 
-use neo_context::{ModelChoice, Phases};
+use neo_context::{Agents, ModelChoice, Phases};
 use neo_core::text::count;
 use neo_core::{Agent, CostLimit, SlashCommand};
 use neo_session::{Resumed, Session, Sessions, Summary, Undo};
 use neo_team::{Limits, Supervisor};
+use neo_tools::{DEFAULT_ROUNDS, Until, Workflow};
 
 use crate::Setup;
 use crate::chat::commands;
 use crate::config::Backend;
 use children::Children;
-use workshop::Workshop;
+use workshop::{Rank, Workshop, unknown_tool};
 
 const CONCURRENT_SUBAGENTS: usize = 8;
 
@@ -63,10 +64,18 @@ pub async fn assemble(
     };
     let backend = backend(setup, saved.as_ref());
     let workshop = Arc::new(Workshop::new(setup, audience)?);
-    let Setup { args, config, models, places, .. } = &*setup;
-
+    let args = &setup.args;
     let name = args.agent.as_ref().or(saved.as_ref().and_then(|saved| saved.agent.as_ref()));
     let definition = name.map(|name| workshop.agent(name)).transpose()?;
+    setup
+        .warnings
+        .extend(workshop.agents.iter().flat_map(Agents::problems).map(ToString::to_string));
+    let listed = definition.into_iter().flat_map(|agent| agent.tools.iter().flatten());
+    if let Some(name) = unknown_tool(listed.filter(|name| *name != "web_search")) {
+        setup.warnings.push(format!("the agent lists `{name}`, which is no tool of Neo's"));
+    }
+
+    let Setup { args, config, models, places, .. } = &*setup;
     let model_is_settled = args.model.is_some() || (saved.is_some() && args.agent.is_none());
     let choice = definition
         .filter(|_| !model_is_settled)
@@ -74,7 +83,7 @@ pub async fn assemble(
     let provider = models.provider(&backend, choice).await?;
     let effort = args.effort.or(saved.and_then(|saved| saved.effort)).or(config.effort);
 
-    let mut equipment = workshop.equip(provider, workshop.permissions.clone())?;
+    let mut equipment = workshop.equip(provider, Rank::Main)?;
     equipment.agent =
         equipment.agent.instructions(neo_context::instructions(&workshop.defaults, definition)?);
     if config.features.subagents {
@@ -83,6 +92,11 @@ pub async fn assemble(
             Supervisor::new(children, limits(setup), places.root.clone(), &workshop.defaults)?;
         equipment.tools.push(supervisor.tool());
         equipment.agent = equipment.agent.layer(supervisor);
+    }
+    if config.features.workflow && audience == Audience::Person {
+        let workflow = Workflow::new(&workshop.defaults)?;
+        equipment.tools.push(workflow.tool());
+        equipment.agent = equipment.agent.layer(workflow);
     }
     let mut slash: Vec<Arc<dyn SlashCommand>> = Vec::new();
     if audience == Audience::Person {
@@ -96,6 +110,18 @@ pub async fn assemble(
 
     if let Some(session) = session {
         agent = save(agent, &session, &sessions, setup, audience, &mut slash);
+    }
+    if config.features.until {
+        let until = Until::new(
+            workshop.checker(),
+            args.rounds.unwrap_or(DEFAULT_ROUNDS),
+            &workshop.defaults,
+        )?;
+        args.until.iter().for_each(|command| until.set(command));
+        slash.extend((audience == Audience::Person).then(|| until.clone() as _));
+        agent = agent.layer(until);
+    } else {
+        anyhow::ensure!(args.until.is_none(), "--until is switched off by features.until");
     }
     if config.features.phases {
         let mut reserved: Vec<String> = slash.iter().map(|command| command.spec().name).collect();
@@ -124,16 +150,11 @@ pub async fn assemble(
     Ok(Assembled { agent, loaded })
 }
 
-/// Flags outrank a saved session, which outranks config.
 fn backend(setup: &mut Setup, saved: Option<&Summary>) -> Backend {
-    let Setup { args, config, models, warnings, .. } = setup;
-    let configured = models.backend(config.provider.as_deref(), config.model.as_deref());
-    let saved =
-        saved.filter(|_| args.provider.is_none()).map(|saved| models.saved_backend(&saved.origin));
-    let saved = saved.and_then(|saved| saved.map_err(|warning| warnings.push(warning)).ok());
-    models
-        .backend(args.provider.as_deref(), args.model.as_deref())
-        .over(saved.unwrap_or_default().over(configured))
+    let saved = saved.filter(|_| setup.args.provider.is_none());
+    let saved = saved.map(|saved| setup.models.saved_backend(&saved.origin));
+    let saved = saved.and_then(|saved| saved.map_err(|warning| setup.warnings.push(warning)).ok());
+    setup.backend_over(saved.unwrap_or_default())
 }
 
 fn limits(setup: &Setup) -> Limits {

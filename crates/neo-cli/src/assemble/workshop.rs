@@ -3,16 +3,30 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use neo_context::{AgentDefinition, Agents, ProjectInstructions, Skills, Surroundings};
 use neo_core::{Agent, AnyTool, Compaction, HostedTool, Provider, RepeatGuard};
-use neo_permissions::{Mode, Permissions, Redactor, Settings};
+use neo_permissions::{Mode, Permissions, Redactor, Rule, Settings};
 use neo_sandbox::{Policy, Sandbox};
-use neo_tools::{Jobs, Toolkit};
+use neo_tools::{Checker, HookSettings, Hooks, Jobs, Toolkit, WebFetch};
 use neo_workspace::{Defaults, Workspace};
 
 use super::Audience;
 use crate::Setup;
+
+const TOOL_NAMES: [&str; 9] = [
+    "read_file",
+    "write_file",
+    "edit_file",
+    "grep",
+    "glob",
+    "bash",
+    "web_fetch",
+    "agent",
+    "workflow",
+];
 
 pub(super) struct Workshop {
     pub(super) defaults: Defaults,
@@ -25,6 +39,16 @@ pub(super) struct Workshop {
     redactor: Arc<Redactor>,
     compaction: Compaction,
     logs: PathBuf,
+    time_zone: TimeZone,
+    hooks: HookSettings,
+    web_fetch: Option<AnyTool>,
+}
+
+/// Whose agent it is, and so which rights and hooks it has.
+pub(super) enum Rank {
+    Main,
+    Child,
+    ReadOnlyChild,
 }
 
 /// An agent with the layers that every agent has, and the tools that it could be given.
@@ -35,8 +59,8 @@ pub(super) struct Equipment {
 }
 
 impl Workshop {
-    pub(super) fn new(setup: &mut Setup, audience: Audience) -> anyhow::Result<Self> {
-        let Setup { args, config, places, models, env, .. } = &*setup;
+    pub(super) fn new(setup: &Setup, audience: Audience) -> anyhow::Result<Self> {
+        let Setup { args, config, places, models, env, .. } = setup;
         let defaults = places.defaults();
         let features = &config.features;
         let skills =
@@ -72,6 +96,26 @@ impl Workshop {
             workspace: workspace.clone(),
             home: places.home.clone(),
         };
+        let hooks = if features.hooks { config.hooks.clone() } else { HookSettings::default() };
+        if let Some(name) =
+            unknown_tool(settings.allow.iter().chain(&settings.deny).filter_map(Rule::tool))
+        {
+            bail!(
+                "the permission rule `{name}` names no tool; write bash({name}) for a command, or one of: {}",
+                TOOL_NAMES.join(", ")
+            );
+        }
+        if let Some(name) = unknown_tool(hooks.tool_names()) {
+            bail!(
+                "a hook matches `{name}`, which is no tool; the tools are: {}",
+                TOOL_NAMES.join(", ")
+            );
+        }
+        let http = models.http.clone();
+        let connect = move |url: String| {
+            let http = http.clone();
+            async move { Ok(http.builder(&url).await?) }
+        };
         let policy = Policy {
             root: places.root.clone(),
             cwd: places.cwd.clone(),
@@ -101,6 +145,13 @@ impl Workshop {
             redactor: models.redactor.clone(),
             compaction: neo_context::compaction(&defaults, window)?,
             logs,
+            time_zone: env.time_zone(),
+            hooks,
+            web_fetch: features
+                .web_fetch
+                .then(|| WebFetch::new(&defaults, connect))
+                .transpose()?
+                .map(Into::into),
             defaults,
         })
     }
@@ -111,21 +162,41 @@ impl Workshop {
         Ok(agents.get(name)?)
     }
 
+    /// What `--until` runs its command with: it is confined whenever the model's own would be.
+    pub(super) fn checker(&self) -> Checker {
+        let (sandbox, permissions) = (Arc::new(self.sandbox.clone()), self.permissions.clone());
+        Checker {
+            launcher: sandbox.clone(),
+            cwd: self.workspace.cwd().into(),
+            is_sandboxed: Box::new(move || permissions.sandboxes_commands()),
+            layers: vec![sandbox, self.redactor.clone()],
+        }
+    }
+
     /// Each agent has tools of its own, so that one's reads never excuse another's overwrite.
     pub(super) fn equip(
         &self,
         provider: Arc<dyn Provider>,
-        permissions: Arc<Permissions>,
+        rank: Rank,
     ) -> anyhow::Result<Equipment> {
-        let launcher = Arc::new(self.sandbox.clone());
-        let Toolkit { tools, jobs } =
+        let (permissions, hooks) = match rank {
+            Rank::Main => (self.permissions.clone(), self.hooks.clone()),
+            Rank::Child => (self.permissions.child(), self.hooks.for_child()),
+            Rank::ReadOnlyChild => (self.permissions.read_only_child(), self.hooks.for_child()),
+        };
+        let (root, cwd, launcher) =
+            (self.workspace.root(), self.workspace.cwd(), Arc::new(self.sandbox.clone()));
+        let Toolkit { mut tools, jobs } =
             Toolkit::new(self.workspace.clone(), launcher.clone(), &self.defaults, &self.logs)?;
-        let today = || jiff::ZonedDateTime::now().date().to_string();
+        tools.extend(self.web_fetch.clone());
+        let time_zone = self.time_zone.clone();
+        let today = move || time_zone.to_datetime(Timestamp::now()).date().to_string();
         let mut agent = Agent::new(provider)
             .compaction(self.compaction.clone())
-            .layer(Arc::new(Surroundings::new(self.workspace.cwd(), self.workspace.root(), today)))
+            .layer(Arc::new(Surroundings::new(cwd, root, today)))
             .layer(permissions)
-            .layer(launcher)
+            .layer(launcher.clone())
+            .layer(Hooks::new(hooks, launcher, root, cwd))
             .layer(jobs.clone())
             .layer(self.redactor.clone())
             .layer(Arc::new(RepeatGuard));
@@ -137,6 +208,11 @@ impl Workshop {
         }
         Ok(Equipment { agent, tools, jobs })
     }
+}
+
+/// A rule or hook for a tool that does not exist would look like protection and give none.
+pub(super) fn unknown_tool<T: AsRef<str>>(mut names: impl Iterator<Item = T>) -> Option<T> {
+    names.find(|name| !TOOL_NAMES.iter().any(|tool| tool.eq_ignore_ascii_case(name.as_ref())))
 }
 
 impl Equipment {

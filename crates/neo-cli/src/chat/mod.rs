@@ -1,6 +1,7 @@
 //! `neo`, `neo chat`, `neo resume` and `neo --continue`.
 
 pub(crate) mod commands;
+mod first_run;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use neo_tui::{Dialog, Ended, Look, Options};
 use crate::dispatch::{BadUsage, FAILURE, Invocation, SUCCESS};
 use crate::log::sha256_hex;
 use crate::signals::Signals;
-use crate::{Assembled, Audience, Setup, VERSION, assemble};
+use crate::{Assembled, Audience, Saving, Setup, VERSION, assemble};
 
 /// The conversation that a chat opens with.
 pub(crate) enum Opening {
@@ -62,6 +63,16 @@ pub(crate) async fn open(opening: Opening, invocation: &mut Invocation) -> anyho
             drop(saving);
             (setup, saving) = load()?;
         }
+        let saved = if let Saving::Resumed(resumed) = &saving {
+            Some(&resumed.summary.origin)
+        } else {
+            None
+        };
+        let saved =
+            saved.and_then(|origin| setup.models.saved_backend(origin).ok()).unwrap_or_default();
+        if let Err(error) = setup.models.endpoint(setup.backend_over(saved).provider.as_deref()) {
+            first_run::set_up(error.downcast()?, &mut setup, look).await?;
+        }
         let assembled = assemble(&mut setup, Audience::Person, saving).await?;
         anyhow::Ok((setup, assembled))
     };
@@ -74,6 +85,7 @@ pub(crate) async fn open(opening: Opening, invocation: &mut Invocation) -> anyho
     let mut stopped_with = FAILURE;
     let ended =
         neo_tui::chat(client, options, async { stopped_with = signals.next().await }).await?;
+    setup.models.vault.settle().await;
     Ok(match ended {
         Ended::Quit => SUCCESS,
         Ended::Stopped => stopped_with,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use anyhow::{anyhow, ensure};
 use serde_json::Value;
 
 use super::Config;
@@ -13,19 +14,41 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    /// Checks `text` against the typed keys first, since only that gives errors with a line.
-    pub(super) fn parse(text: &str) -> Result<Self, serde_yaml::Error> {
+    pub(super) fn parse(text: &str) -> anyhow::Result<Self> {
         // Unlike JSON's value type, YAML's refuses a key that is given twice.
         let yaml: serde_yaml::Value = serde_yaml::from_str(text)?;
-        let mut unknown_keys = Vec::new();
-        if !yaml.is_null() {
-            let note =
-                |path: serde_ignored::Path<'_>| unknown_keys.push(UnknownKey(path.to_string()));
-            let _: Config =
-                serde_ignored::deserialize(serde_yaml::Deserializer::from_str(text), note)?;
+        if yaml.is_null() {
+            return Ok(Self { values: Value::Null, unknown_keys: Vec::new() });
         }
-        Ok(Self { values: serde_yaml::from_value(yaml)?, unknown_keys })
+        // Only reading the text itself gives errors with a line.
+        serde_yaml::from_str::<Config>(text)?;
+        let mut values = serde_yaml::from_value(yaml)?;
+        tidy("", &mut values)?;
+
+        let mut unknown_keys = Vec::new();
+        let mut note =
+            |path: serde_ignored::Path<'_>| unknown_keys.push(UnknownKey(path.to_string()));
+        serde_path_to_error::deserialize::<_, Config>(serde_ignored::Deserializer::new(
+            &values, &mut note,
+        ))
+        .map_err(|error| anyhow!("{error}; text that looks like another type needs quotes"))?;
+        Ok(Self { values, unknown_keys })
     }
+}
+
+/// Drops keys that are set to nothing, and respells those such as `Tool-Approvals`.
+fn tidy(prefix: &str, value: &mut Value) -> anyhow::Result<()> {
+    let Value::Object(section) = value else { return Ok(()) };
+    for (written, mut value) in
+        std::mem::take(section).into_iter().filter(|(_, value)| !value.is_null())
+    {
+        let plain = written.to_lowercase().replace('-', "_");
+        let is_known = || Config::keys().iter().any(|key| key.path == format!("{prefix}{plain}"));
+        let key = if plain != written && is_known() { plain } else { written };
+        tidy(&format!("{prefix}{key}."), &mut value)?;
+        ensure!(section.insert(key.clone(), value).is_none(), "`{prefix}{key}` is given twice");
+    }
+    Ok(())
 }
 
 /// The dotted path of a key that Neo does not know.

@@ -8,6 +8,7 @@ use neo_context::PhaseSettings;
 use neo_core::Effort;
 use neo_llm::VendorConfig;
 use neo_permissions::{Approval, Mode, Rule};
+use neo_tools::HookSettings;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
@@ -38,6 +39,8 @@ pub struct Config {
     pub(crate) subagents: Subagents,
     /// Phases of your own, and changes to the built-in ones, by name.
     pub(crate) phases: BTreeMap<String, PhaseSettings>,
+    /// Commands to run at points of a session; see [Hooks](../hooks.md).
+    pub(crate) hooks: HookSettings,
     pub(crate) features: Features,
     pub(crate) output: Output,
 }
@@ -112,6 +115,14 @@ pub(crate) struct Features {
     pub(crate) phases: bool,
     /// Offer the `agent` tool.
     pub(crate) subagents: bool,
+    /// Offer the `workflow` tool and its checklist in a chat.
+    pub(crate) workflow: bool,
+    /// Offer the `web_fetch` tool.
+    pub(crate) web_fetch: bool,
+    /// Run the commands under `hooks`.
+    pub(crate) hooks: bool,
+    /// Offer `--until` and `/until`.
+    pub(crate) until: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

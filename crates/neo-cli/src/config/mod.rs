@@ -18,8 +18,8 @@ pub(crate) use widening::Widening;
 use crate::places::Places;
 use file::Settings;
 
-/// Lists that only ever restrict, so that a later file adds to them and cannot replace them.
-const ADDITIVE: [&str; 2] = ["/permissions/deny", "/tool_approvals"];
+/// Where the lists are that restrict or guard. A later file adds to them and cannot replace them.
+const ADDITIVE: [&str; 3] = ["/permissions/deny", "/tool_approvals", "/hooks/"];
 
 /// The merged configuration, and what the user should know of how it came about.
 pub(crate) struct Loaded {
@@ -53,7 +53,7 @@ pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loade
             values.with_context(|| format!("there is no config file {}", path.display()))?,
         );
     } else {
-        if let Some(values) = read(places.neo_home.join("config.yaml"))? {
+        if let Some(values) = read(places.user_config())? {
             merge(&mut merged, values);
         }
         let path = project_file(places);
@@ -99,7 +99,9 @@ fn merge_at(pointer: &str, base: &mut Value, later: Value) {
                 merge_at(&pointer, base.entry(key).or_insert(empty), value);
             }
         }
-        (Value::Array(base), Value::Array(later)) if ADDITIVE.contains(&pointer) => {
+        (Value::Array(base), Value::Array(later))
+            if ADDITIVE.iter().any(|at| pointer.starts_with(at)) =>
+        {
             base.extend(later)
         }
         (base, later) => *base = later,

@@ -12,15 +12,23 @@ use crate::places::Places;
 type Widens = fn(project: &Value, user: &Value) -> bool;
 
 /// Every key that needs trust. A key that is not listed here applies at once.
-const GUARDED: [(&str, Widens); 11] = [
+const GUARDED: &[(&str, Widens)] = &[
+    // A user who chose where their code goes, perhaps a local server, keeps that choice.
+    ("provider", replaces_choice),
+    ("subagents.provider", replaces_choice),
     ("permissions.mode", |project, user| mode(project) > mode(user)),
     ("permissions.allow", adds_items),
-    ("sandbox.network", |project, user| project == true && user != true),
+    ("sandbox.network", switches_on),
     ("sandbox.env", adds_items),
     ("providers", is_filled),
     ("hooks", is_filled),
     // The user's hooks may be guards.
     ("features.hooks", |project, user| project != user),
+    ("features.agents_file", switches_on),
+    ("features.skills", switches_on),
+    ("features.agents", switches_on),
+    ("features.subagents", switches_on),
+    ("features.web_fetch", switches_on),
     ("subagents.max_per_turn", is_higher),
     ("subagents.max_requests", is_higher),
     ("subagents.max_minutes", is_higher),
@@ -45,14 +53,22 @@ impl Widening {
         places: &Places,
     ) -> anyhow::Result<Option<Self>> {
         let mut values = Vec::new();
-        for (key, widens) in GUARDED {
-            let pointer = format!("/{}", key.replace('.', "/"));
+        for (key, widens) in GUARDED.iter().copied() {
+            let pointer = pointer(key);
             if let Some(value) = project.pointer_mut(&pointer)
                 && !value.is_null()
                 && widens(value, user.pointer(&pointer).unwrap_or(&Value::Null))
             {
                 value.sort_all_objects();
                 values.push((key, value.take()));
+            }
+        }
+        // A model is no use without the provider that it was chosen for.
+        for (provider, model) in [("provider", "model"), ("subagents.provider", "subagents.model")]
+        {
+            if values.iter().any(|(key, _)| *key == provider) {
+                let value = project.pointer_mut(&pointer(model)).map(Value::take);
+                values.extend(value.filter(|value| !value.is_null()).map(|value| (model, value)));
             }
         }
         if values.is_empty() {
@@ -95,6 +111,10 @@ impl Widening {
     }
 }
 
+fn pointer(key: &str) -> String {
+    format!("/{}", key.replace('.', "/"))
+}
+
 fn mode(value: &Value) -> Mode {
     Mode::deserialize(value).unwrap_or_default()
 }
@@ -104,8 +124,16 @@ fn adds_items(project: &Value, user: &Value) -> bool {
     project.as_array().is_none_or(|items| items.iter().any(|item| !users.contains(item)))
 }
 
+fn switches_on(project: &Value, user: &Value) -> bool {
+    project == true && user != true
+}
+
 fn is_filled(project: &Value, _: &Value) -> bool {
     project.as_object().is_none_or(|section| !section.is_empty())
+}
+
+fn replaces_choice(project: &Value, user: &Value) -> bool {
+    !user.is_null() && project != user
 }
 
 fn is_higher(project: &Value, user: &Value) -> bool {

@@ -45,6 +45,7 @@ pub(crate) async fn run(args: RunArgs, invocation: &mut Invocation) -> anyhow::R
             };
             watcher.follow(&mut client, prompt, &mut stop).await;
             tokio::time::timeout(stop::GRACE, client.close()).await.ok();
+            setup.models.vault.settle().await;
         }
         Err(error) if error.is::<BadUsage>() => return Err(error),
         Err(error) => report.fail(format!("{error:#}")),

@@ -21,6 +21,8 @@ pub(super) struct Report {
     pub(super) session_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<String>,
+    #[serde(skip)]
+    is_unsaved: bool,
 }
 
 #[derive(Serialize)]
@@ -36,9 +38,10 @@ impl Report {
             Event::Status(status) => {
                 self.provider.clone_from(&status.origin.provider);
                 self.model.clone_from(&status.origin.model);
-                self.session_id.clone_from(&status.session_id);
+                self.session_id = status.session_id.clone().filter(|_| !self.is_unsaved);
             }
-            Event::CallFinished(used) => {
+            // The checks of `--until` are Neo's own, not calls by the model.
+            Event::CallFinished(used) if used.call.name != "until" => {
                 self.tool_calls += 1;
                 self.tool_errors += u64::from(used.result.is_error());
                 if used.result.status == ToolStatus::Denied {
@@ -46,7 +49,10 @@ impl Report {
                     self.denied.push(Denial { tool, subject, reason: used.result.text.clone() });
                 }
             }
-            Event::Unsaved { error } => self.fail(format!("the session was not saved: {error}")),
+            Event::Unsaved { error } => {
+                self.is_unsaved = true;
+                self.fail(format!("the session was not saved: {error}"));
+            }
             Event::TurnEnded(end) => self.conclude(end),
             _ => {}
         }

@@ -1,0 +1,62 @@
+//! `neo doctor` and `neo models`.
+
+use insta::assert_snapshot;
+use neo_testkit::{HttpResponse, HttpServer, Project};
+use serde_json::json;
+
+use crate::agreeable;
+use crate::common::*;
+
+/// Every row but the sandbox's, whose status depends on the machine.
+fn statuses(finished: &Finished) -> String {
+    let report = finished.json();
+    let rows = report["checks"].as_array().unwrap().iter().filter(|row| row["check"] != "sandbox");
+    let rows = rows.map(|row| format!("{}={}", row["check"], row["status"]).replace('"', ""));
+    format!("exit {}: {}", finished.code, rows.collect::<Vec<_>>().join(" "))
+}
+
+#[test]
+fn doctor_names_where_the_key_is_without_showing_it_or_using_it() {
+    let (project, server) = (Project::repository(), agreeable());
+    let report = neo(&project, &server).finish(["doctor"]).success().stdout;
+    assert!(report.starts_with("STATUS  CHECK ") && report.contains("sandbox"), "{report}");
+    assert!(report.contains("from ANTHROPIC_API_KEY") && !report.contains(KEY));
+    assert!(server.requests().is_empty() && !project.home.join(".neo").exists());
+}
+
+#[test]
+fn doctor_fails_only_for_what_would_stop_a_run() {
+    let (project, server) = (Project::plain(), agreeable());
+    let mut reports = vec![statuses(&offline(&project).finish(["doctor", "--json"]))];
+    project.write("neo.yaml", "sandbox: {network: true}").write_home(".neo/sessions/x", "");
+    reports.push(statuses(&neo(&project, &server).finish(["doctor", "--json"])));
+    project.write("neo.yaml", "model: [");
+    reports.push(statuses(&neo(&project, &server).env("PATH", "").finish(["doctor", "--json"])));
+    assert_snapshot!(reports.join("\n"), @"
+    exit 1: config=pass provider=warn credentials=fail model=warn sessions=warn git=pass workspace=warn trust=pass
+    exit 0: config=pass provider=pass credentials=pass model=pass sessions=pass git=pass workspace=warn trust=warn
+    exit 1: config=fail provider=warn credentials=warn model=warn sessions=pass git=fail workspace=warn trust=warn
+    ");
+}
+
+#[test]
+fn models_lists_the_table_or_what_one_provider_serves() {
+    let project = Project::plain();
+    let table = offline(&project).finish(["models"]).success().stdout;
+    assert!(
+        table.lines().any(|row| row.contains("claude-opus-5-6")
+            && row.contains("1M")
+            && row.contains("$4 in"))
+    );
+
+    let server = HttpServer::new(|_| HttpResponse::json(200, &json!({"data": [{"id": "tiny"}]})));
+    project.write_home(
+        ".neo/config.yaml",
+        format!("providers: {{ollama: {{base_url: '{}/v1'}}}}", server.url()),
+    );
+    assert_snapshot!(offline(&project).finish(["models", "--provider", "ollama"]).transcript(&project), @"
+    exit 0
+    PROVIDER  MODEL  WINDOW          PRICE
+    ollama    tiny   unknown window  free
+    ");
+}
