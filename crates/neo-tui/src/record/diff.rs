@@ -2,8 +2,6 @@
 
 use neo_core::Diff;
 use ratatui::style::Style;
-use similar::utils::diff_slices;
-use similar::{Algorithm, ChangeTag};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::rows::{self, Line, ROOMY, line};
@@ -11,7 +9,7 @@ use crate::theme::{BAD, GOOD, PLAIN, STRONG, plain, quiet, span};
 
 const CONTEXT: usize = 2;
 /// Longer lines are not compared word by word.
-const MAX_COMPARED_BYTES: usize = 1000;
+const MAX_COMPARED_BYTES: usize = 500;
 
 struct Row<'a> {
     /// `+`, `-`, a space, or `@` between hunks.
@@ -125,22 +123,50 @@ impl Row<'_> {
         };
         let ours: Vec<&str> = text.split_word_bounds().collect();
         let theirs: Vec<&str> = other.split_word_bounds().collect();
-        let changes = diff_slices(Algorithm::Myers, &ours, &theirs);
-        let is_shared = |(tag, words): &(ChangeTag, &[&str])| {
-            *tag == ChangeTag::Equal
-                && words.iter().any(|word| word.starts_with(char::is_alphanumeric))
+        let words: Vec<(bool, &str)> = shared(&ours, &theirs).into_iter().zip(ours).collect();
+        let is_common_ground = |(is_shared, word): &(bool, &str)| {
+            *is_shared && word.starts_with(char::is_alphanumeric)
         };
-        if !shows_spaces && !changes.iter().any(is_shared) {
+        if !shows_spaces && !words.iter().any(is_common_ground) {
             return whole();
         }
-        let show = |(tag, words): (ChangeTag, &[&str])| match (tag, words.concat()) {
-            (ChangeTag::Equal, text) => Some(span(text, style)),
-            (ChangeTag::Delete, text) if shows_spaces => {
-                Some(span(text.replace(' ', "·").replace('\t', "→   "), style.patch(STRONG)))
+        let show = |run: &[(bool, &str)]| match (
+            run[0].0,
+            run.iter().map(|(_, word)| *word).collect::<String>(),
+        ) {
+            (true, text) => span(text, style),
+            (false, text) if shows_spaces => {
+                span(text.replace(' ', "·").replace('\t', "→   "), style.patch(STRONG))
             }
-            (ChangeTag::Delete, text) => Some(span(text, style.patch(STRONG))),
-            (ChangeTag::Insert, _) => None,
+            (false, text) => span(text, style.patch(STRONG)),
         };
-        changes.into_iter().filter_map(show).collect()
+        words.chunk_by(|a, b| a.0 == b.0).map(show).collect()
     }
+}
+
+/// Which of `ours` are in a longest subsequence that `theirs` has too. A line is short
+/// enough for the plain table, which spares the binary another copy of a diff library's generics.
+fn shared(ours: &[&str], theirs: &[&str]) -> Vec<bool> {
+    let mut longest = vec![vec![0_u16; theirs.len() + 1]; ours.len() + 1];
+    for (i, word) in ours.iter().enumerate().rev() {
+        for (j, other) in theirs.iter().enumerate().rev() {
+            longest[i][j] = if word == other {
+                longest[i + 1][j + 1] + 1
+            } else {
+                longest[i + 1][j].max(longest[i][j + 1])
+            };
+        }
+    }
+    let mut j = 0;
+    let is_shared = |(i, word): (usize, &&str)| {
+        while theirs.get(j).is_some_and(|other| other != word)
+            && longest[i][j + 1] > longest[i + 1][j]
+        {
+            j += 1;
+        }
+        let is_shared = theirs.get(j) == Some(word);
+        j += usize::from(is_shared);
+        is_shared
+    };
+    ours.iter().enumerate().map(is_shared).collect()
 }
