@@ -3,8 +3,10 @@
 //! A repository's own config can name programs that git runs even when it is only asked to look.
 //! Such a config may have come with a download, so Neo's git calls switch all of those off.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -19,6 +21,9 @@ const FIXED: [(&str, &str); 7] = [
     ("maintenance.auto", "false"),
     ("gc.auto", "0"),
 ];
+
+/// Subcommands that may run `git status` in each nested repository, and cannot be told not to.
+const DESCENDING: &str = "add checkout cherry-pick commit diff-files diff-index merge rebase reset rm stash switch worktree";
 
 /// Why a git call failed.
 #[derive(Debug, thiserror::Error)]
@@ -62,10 +67,8 @@ impl Git {
         let fields: Vec<&[u8]> = listing.split(|byte| *byte == 0).collect();
         for [scope, key] in fields.as_chunks().0 {
             if matches!(*scope, b"local" | b"worktree") {
-                let unusable =
-                    |_| GitError::Failed("its config has a key that is not UTF-8".into());
-                let key = str::from_utf8(key).map_err(unusable)?;
-                repository.overrides.extend(disarmed(key).map(|value| (key.to_owned(), value)));
+                let value = disarmed(&String::from_utf8_lossy(key));
+                repository.overrides.extend(value.map(|it| (OsStr::from_bytes(key).into(), it)));
             }
         }
         Ok(repository)
@@ -78,8 +81,10 @@ impl Git {
 pub struct Repository {
     git: Git,
     folder: PathBuf,
-    overrides: Vec<(String, &'static str)>,
+    overrides: Vec<Override>,
 }
+
+type Override = (OsString, &'static str);
 
 impl Repository {
     /// Runs `git <subcommand> <args>` to its end, and returns what it printed.
@@ -107,12 +112,16 @@ impl Repository {
             ("GIT_TERMINAL_PROMPT", "0"),
         ]);
         // Unlike `-c`, these variables can name a key that holds `=`.
-        let overrides = self.overrides.iter().map(|(key, value)| (key.as_str(), *value));
-        for (index, (key, value)) in FIXED.into_iter().chain(overrides).enumerate() {
+        let mut overrides = Vec::from(FIXED.map(|(key, value)| (key.into(), value)));
+        overrides.extend_from_slice(&self.overrides);
+        if DESCENDING.split(' ').any(|known| known == subcommand) {
+            overrides.extend(self.nested_filters(&mut HashSet::new()));
+        }
+        for (index, (key, value)) in overrides.iter().enumerate() {
             command.env(format!("GIT_CONFIG_KEY_{index}"), key);
             command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
-        command.env("GIT_CONFIG_COUNT", (FIXED.len() + self.overrides.len()).to_string());
+        command.env("GIT_CONFIG_COUNT", overrides.len().to_string());
         command.args(["--no-pager", subcommand]);
         // Looking inside a submodule would run git under that one's config.
         command.args::<_, &&str>(match subcommand {
@@ -123,6 +132,21 @@ impl Repository {
             _ => &[],
         });
         command
+    }
+
+    /// What disarms the filters of submodules and other nested repositories. A sandboxed command
+    /// can create one, with any config.
+    fn nested_filters(&self, seen: &mut HashSet<PathBuf>) -> Vec<Override> {
+        let index = self.run("ls-files", ["--stage", "-z", ":/"]).unwrap_or_default();
+        let nested = |entry: &[u8]| {
+            let name = entry.strip_prefix(b"160000 ")?.splitn(2, |byte| *byte == b'\t').nth(1)?;
+            let folder = self.folder.join(OsStr::from_bytes(name)).canonicalize().ok()?;
+            let is_new = folder.join(".git").exists() && seen.insert(folder.clone());
+            let mut nested = is_new.then(|| self.git.at(&folder))?.ok()?;
+            nested.overrides.retain(|(key, _)| key.as_bytes().starts_with(b"filter."));
+            Some([nested.nested_filters(seen), nested.overrides].concat())
+        };
+        index.split(|byte| *byte == 0).filter_map(nested).flatten().collect()
     }
 }
 
@@ -136,6 +160,7 @@ fn disarmed(key: &str) -> Option<&'static str> {
         ("hook", "command") => Some("true"),
         ("filter", "required")
         | ("diff", "command" | "external")
+        | ("lfs", "clean" | "smudge")
         | ("merge", "driver")
         | ("trailer", "cmd" | "command")
         | ("commit" | "tag", "gpgsign")

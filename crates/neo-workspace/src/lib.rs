@@ -3,12 +3,14 @@
 pub mod atomic;
 mod defaults;
 pub mod git;
+mod glob;
 mod resolve;
 mod root;
 mod text;
 mod workspace;
 
 pub use defaults::{Defaults, Definition, Source};
+pub use glob::split_glob;
 pub use resolve::resolve;
 pub use root::find_root;
 pub use text::{ReadError, read_text, read_text_within};

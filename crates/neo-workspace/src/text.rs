@@ -1,5 +1,6 @@
 //! Reading the files that users write for Neo: config, instructions and prompts.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -25,6 +26,8 @@ enum Cause {
     Encoding,
     #[error("it links outside the project; put a copy in its place")]
     Outside,
+    #[error("it links to another type of file, which may hold secrets; put a copy in its place")]
+    OtherType,
 }
 
 /// A file's text without its byte order mark and with `\n` line ends, or `None` if there is none.
@@ -32,11 +35,16 @@ pub fn read_text(path: &Path) -> Result<Option<String>, ReadError> {
     settle(path, read(path))
 }
 
-/// As [`read_text`], for a file that came with a project and must not link out of its `root`.
+/// As [`read_text`], for a file that came with a project. It must not link out of its `root`, nor
+/// to a file with another extension, such as the `.env` that the user put there.
 pub fn read_text_within(path: &Path, root: &Path) -> Result<Option<String>, ReadError> {
     let read_inside = || {
         let real = path.canonicalize()?;
-        if real.starts_with(root.canonicalize()?) { read(&real) } else { Err(Cause::Outside) }
+        if !real.starts_with(root.canonicalize()?) {
+            return Err(Cause::Outside);
+        }
+        let kind = |path: &Path| path.extension().map(OsStr::to_ascii_lowercase);
+        if kind(&real) == kind(path) { read(&real) } else { Err(Cause::OtherType) }
     };
     settle(path, read_inside())
 }

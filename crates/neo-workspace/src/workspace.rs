@@ -25,9 +25,9 @@ pub enum PathError {
         .0.display()
     )]
     Outside(PathBuf),
-    /// It starts with `~`, which would otherwise name a folder called that.
-    #[error("Only a shell expands the `~` in {}. Give the path in full.", .0.display())]
-    Tilde(PathBuf),
+    /// It starts with `~` or a variable, which would otherwise name a folder called that.
+    #[error("Only a shell expands the start of {}. Give the path in full.", .0.display())]
+    Unexpanded(PathBuf),
     /// The system could not follow it.
     #[error("cannot use {}: {cause}", path.display())]
     Unusable {
@@ -100,8 +100,11 @@ impl Workspace {
     }
 
     fn locate(&self, path: &Path) -> Result<PathBuf, PathError> {
-        if path.starts_with("~") {
-            return Err(PathError::Tilde(path.into()));
+        let first = path.iter().next().and_then(|first| first.to_str()).unwrap_or_default();
+        // Lower case is left alone: some web frameworks name routes like `$id`.
+        let is_variable = first.starts_with('$') && !first.contains(char::is_lowercase);
+        if first == "~" || is_variable && !self.cwd.join(first).exists() {
+            return Err(PathError::Unexpanded(path.into()));
         }
         resolve(&self.cwd.join(path))
             .map_err(|cause| PathError::Unusable { path: path.into(), cause })

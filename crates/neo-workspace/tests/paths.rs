@@ -1,4 +1,4 @@
-//! The workspace boundary, the resolver and private files.
+//! The workspace boundary, the resolver, private files and git.
 
 #![allow(missing_docs, clippy::unwrap_used)]
 
@@ -6,7 +6,8 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use neo_workspace::{PathError, Workspace, atomic, resolve};
+use neo_workspace::git::Git;
+use neo_workspace::{PathError, Workspace, atomic, read_text_within, resolve};
 use tempfile::TempDir;
 
 fn scratch() -> (TempDir, PathBuf) {
@@ -44,7 +45,10 @@ fn only_opened_folders_are_inside() {
     assert!(workspace.readable("../../skills/a").is_ok());
     assert!(workspace.writable("../../skills/a").is_err());
     assert!(matches!(workspace.readable("../../proj-old/a"), Err(PathError::Outside(_))));
-    assert!(matches!(workspace.writable("~/a"), Err(PathError::Tilde(_))));
+    for path in ["~/a", "$TMPDIR/a", "${HOME}/a"] {
+        assert!(matches!(workspace.writable(path), Err(PathError::Unexpanded(_))), "{path}");
+    }
+    assert!(workspace.writable("$id.tsx").is_ok());
     assert!(workspace.clone().with_dir("../../missing".as_ref()).is_err());
     let wider = workspace.with_dir("../../proj-old".as_ref()).unwrap();
     assert!(wider.writable("../../proj-old/a").is_ok());
@@ -71,4 +75,45 @@ fn a_private_file_is_private_and_may_be_a_link() {
     assert_eq!((mode(&file), mode(&base.join("neo"))), (0o600, 0o700));
     assert_eq!(fs::read(&file).unwrap(), b"new");
     assert_eq!(fs::read_dir(base.join("neo")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_projects_file_links_only_to_its_own_kind_inside() {
+    let (_scratch, base) = scratch();
+    let root = base.join("proj");
+    for (index, target) in
+        ["src/NOTES.MD", ".env", ".git/config", "../skills/a.md"].iter().enumerate()
+    {
+        fs::write(root.join(target), "text").unwrap();
+        let link = root.join(format!("{index}.md"));
+        symlink(target, &link).unwrap();
+        assert_eq!(read_text_within(&link, &root).is_ok(), index == 0, "{target}");
+    }
+}
+
+#[test]
+fn git_runs_no_filter_of_a_nested_repository() {
+    let (_scratch, base) = scratch();
+    let path = std::env::var("PATH").unwrap();
+    let names =
+        ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
+    let git = Git::new(names.map(|name| (name, "me")).into_iter().chain([("PATH", &*path)]));
+    let run = |folder: &str, subcommand, args: &[&str]| {
+        git.at(&base.join(folder)).unwrap().run(subcommand, args).unwrap();
+    };
+    fs::create_dir_all(base.join("a/b/c")).unwrap();
+    fs::write(base.join("a/b/c/.gitattributes"), "* filter=x").unwrap();
+    for folder in ["a/b/c", "a/b", "a"] {
+        run(folder, "init", &[]);
+        run(folder, "add", &["."]);
+        run(folder, "commit", &["-m", "Begin"]);
+    }
+    let marker = base.join("ran");
+    run("a/b/c", "config", &["filter.x.clean", &format!("touch '{}'; cat", marker.display())]);
+    fs::write(base.join("a/b/c/.gitattributes"), "*\tfilter=x").unwrap();
+    run("a", "status", &[]);
+    run("a", "add", &["--all"]);
+    run("a", "commit", &["--all", "--allow-empty", "-m", "More"]);
+    run("a", "checkout", &["HEAD"]);
+    assert!(!marker.exists());
 }
