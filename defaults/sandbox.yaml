@@ -23,9 +23,11 @@ caches:
     - $CARGO_HOME/git/
     - $CARGO_HOME/.package-cache
     - $CARGO_HOME/.package-cache-mutate
+  ccache: [$CACHES/ccache/, ~/.ccache]
   composer: [$CACHES/composer/]
   deno: [$CACHES/deno/]
   go: [$GOCACHE/, $GOMODCACHE/, $GOPATH/pkg/sumdb/]
+  golangci-lint: [$CACHES/golangci-lint/]
   gradle: [$GRADLE_USER_HOME/caches/]
   mvn: [~/.m2/repository/]
   npm: [~/.npm/_cacache/, ~/.npm/_logs/, $CACHES/node-gyp]
@@ -59,6 +61,8 @@ credentials:
   - ~/.kube
   - ~/.docker/config.json
   - ~/.terraform.d/credentials.tfrc.json
+  - ~/.pulumi/credentials.json
+  - ~/.s3cfg
   - ~/.vault-token
   - ~/.pgpass
   - ~/.my.cnf
@@ -71,6 +75,8 @@ credentials:
   - $CARGO_HOME/credentials.toml
   - ~/.gem/credentials
   - ~/.pypirc
+  - $XDG_CONFIG_HOME/composer/auth.json
+  - $XDG_CONFIG_HOME/pypoetry/auth.toml
   - $XDG_CACHE_HOME/huggingface/token
   # Coding agents
   - ~/.neo
@@ -83,6 +89,8 @@ credentials:
   - $XDG_DATA_HOME/opencode/auth.json
   # Shell history
   - ~/.bash_history
+  - ~/.mysql_history
+  - ~/.psql_history
   - ~/.zsh_history
   - $XDG_DATA_HOME/fish/fish_history
   # Browsers and mail
@@ -105,6 +113,9 @@ credentials:
 credentials_if:
   ~/.npmrc: [_auth, _password]
   ~/.yarnrc.yml: [npmAuth]
+  ~/.m2/settings.xml: [<password>, <passphrase>]
+  $GRADLE_USER_HOME/gradle.properties: [password=, Password=, token=, Token=]
+  $XDG_CONFIG_HOME/pip/pip.conf: ["@"]
   ~/.bashrc: &exports [_KEY=, TOKEN=, SECRET=, PASSWORD=]
   ~/.bash_profile: *exports
   ~/.profile: *exports

@@ -20,6 +20,8 @@ const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
 const BUSY: &[&str] = &["resource busy", "ebusy"];
 const DENIED: &[&str] = &["permission denied", "eacces", "not permitted", "eperm"];
 const REFUSED: &[&str] = &["connection refused", "econnrefused", "failed to connect to"];
+/// What git says of a tracked file that is masked.
+const NOT_A_FILE: &[&str] = &["unsupported file type", "can only add regular files"];
 const OFFLINE: &[&str] = &[
     "network is unreachable",
     "enetunreach",
@@ -48,7 +50,7 @@ pub(crate) fn explain(
     if succeeded && !command.contains(['|', ';', '\n']) {
         return None;
     }
-    let known = [READ_ONLY, BUSY, DENIED, REFUSED, OFFLINE];
+    let known = [READ_ONLY, BUSY, DENIED, REFUSED, NOT_A_FILE, OFFLINE];
     let lines: Vec<_> = result.text.lines().filter(|line| line.len() <= MAX_LINE_BYTES).collect();
     (lines.iter().enumerate().rev())
         .filter(|(_, text)| !succeeded || is_diagnostic(text))
@@ -56,7 +58,7 @@ pub(crate) fn explain(
         .filter(|line| known.iter().any(|phrases| line.says(phrases)))
         .take(MAX_LINES_CHECKED)
         .find_map(|line| {
-            (line.paths(cwd).find_map(|path| about_path(session, &line, &path)))
+            (line.paths(cwd).find_map(|path| about_path(session, &line, &path, cwd)))
                 .or_else(|| about_network(session, &line, command))
                 .or_else(|| about_signal(&line))
         })
@@ -107,7 +109,7 @@ fn is_diagnostic(line: &str) -> bool {
         })
 }
 
-fn about_path(session: &Session, line: &Line, path: &Path) -> Option<String> {
+fn about_path(session: &Session, line: &Line, path: &Path, cwd: &Path) -> Option<String> {
     let (layout, shown) = (&session.layout, path.display());
     let has_mounts = cfg!(target_os = "linux") && session.level == Level::Full;
     let write_failed = line.says(if has_mounts { READ_ONLY } else { DENIED });
@@ -116,6 +118,18 @@ fn about_path(session: &Session, line: &Line, path: &Path) -> Option<String> {
         return Some(format!(
             "The sandbox hides {shown}, as it does all credentials and files under a read-deny \
              rule. Go on without it, or tell the user why it is needed."
+        ));
+    }
+    // Git names files from the root, wherever it runs.
+    let in_root = |root: &PathBuf| Some(root.join(path.strip_prefix(cwd).ok()?));
+    if line.says(NOT_A_FILE)
+        && let Some(file) = layout.roots.first().and_then(in_root)
+        && layout.is_unreadable(&file)
+    {
+        return Some(format!(
+            "The sandbox hides {}, which is under a read-deny rule, so git takes it for changed. \
+             It is not. Give git the paths that you mean, as in `git add <paths>`.",
+            file.display()
         ));
     }
     if !layout.network && is_socket(path) {

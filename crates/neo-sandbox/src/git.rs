@@ -34,12 +34,19 @@ pub(crate) fn common_dir(root: &Path) -> Option<PathBuf> {
     is_repository(&common).then_some(common)
 }
 
+/// The repository that a `.git` file in `root` names, believed or not. Git will obey its config.
+pub(crate) fn named_dir(root: &Path) -> Option<PathBuf> {
+    let git_dir = pointer(&root.join(".git"), "gitdir:")?;
+    Some(pointer(&git_dir.join(REDIRECT), "").unwrap_or(git_dir)).filter(|dir| is_repository(dir))
+}
+
 /// Adds the controls of a repository, its worktrees and its submodules, existing or not.
-pub(crate) fn add_controls(repository: &Path, controls: &mut Vec<PathBuf>) {
-    add_own_controls(repository, controls);
+/// Worktrees in `temp` are the commands' own, and theirs to remove.
+pub(crate) fn add_controls(repository: &Path, temp: &Path, controls: &mut Vec<PathBuf>) {
+    add_own_controls(repository, temp, controls);
     let worktrees = folders_in(&repository.join("worktrees"), controls);
     for dir in worktrees.into_iter().chain([repository.to_owned()]) {
-        add_submodules(&dir.join("modules"), 0, controls);
+        add_submodules(&dir.join("modules"), temp, 0, controls);
     }
 }
 
@@ -53,26 +60,33 @@ pub(crate) fn is_stray_redirect(path: &Path) -> bool {
         })
 }
 
-fn add_own_controls(repository: &Path, controls: &mut Vec<PathBuf>) {
+fn add_own_controls(repository: &Path, temp: &Path, controls: &mut Vec<PathBuf>) {
     controls.extend(CONTROLS.map(|name| repository.join(name)));
     for worktree in folders_in(&repository.join("worktrees"), controls) {
-        controls.extend(["config.worktree", "gitdir", REDIRECT].map(|name| worktree.join(name)));
-        controls.extend(pointer(&worktree.join("gitdir"), "").filter(|entry| may_be_file(entry)));
+        let back = worktree.join("gitdir");
+        // As written, since a command can turn the way to the user's worktree into a link.
+        if read_text(&back).ok().flatten().is_some_and(|entry| Path::new(&entry).starts_with(temp))
+        {
+            continue;
+        }
+        controls.extend(["config.worktree", REDIRECT].map(|name| worktree.join(name)));
+        controls.extend(pointer(&back, "").filter(|entry| may_be_file(entry)));
+        controls.push(back);
     }
 }
 
 /// A submodule's name may have slashes, and a command could dress up a folder on the way as a
 /// repository. So the search goes on inside those too.
-fn add_submodules(dir: &Path, depth: usize, controls: &mut Vec<PathBuf>) {
+fn add_submodules(dir: &Path, temp: &Path, depth: usize, controls: &mut Vec<PathBuf>) {
     for module in folders_in(dir, controls).into_iter().filter(|_| depth < MAX_DEPTH) {
         if is_repository(&module) {
             let entry = checkout(&module).map(|checkout| checkout.join(".git"));
             controls.extend(entry.filter(|entry| may_be_file(entry)));
-            add_own_controls(&module, controls);
+            add_own_controls(&module, temp, controls);
         } else if is_repository(dir) && BULK.iter().any(|name| module.ends_with(name)) {
             continue;
         }
-        add_submodules(&module, depth + 1, controls);
+        add_submodules(&module, temp, depth + 1, controls);
     }
 }
 

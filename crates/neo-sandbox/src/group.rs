@@ -13,7 +13,7 @@ use rustix::process::{
 use tokio::signal::unix;
 use tokio::time::{sleep, timeout};
 
-use crate::os::Tether;
+use crate::os::{self, Tether};
 
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -51,17 +51,19 @@ impl Group {
             && !self.tether.as_ref().is_some_and(Tether::is_slack)
     }
 
+    /// Also reaches the groups that `timeout`, Ninja and the like have split off.
     fn signal(&self, signal: Signal) {
-        if self.is_running() {
+        let own = self.is_running().then_some(self.leader);
+        for group in own.into_iter().chain(os::other_groups(self.leader)) {
             // The only failure is that there is nobody left whom we may signal.
-            let _ = kill_process_group(self.leader, signal);
+            let _ = kill_process_group(group, signal);
         }
     }
 
     async fn emptied(&mut self) {
         let _ = self.wait().await;
         // The rest are not our children, so nothing announces their end.
-        while self.is_running() {
+        while self.is_running() || !os::other_groups(self.leader).is_empty() {
             sleep(Duration::from_millis(5)).await;
         }
     }
@@ -92,6 +94,9 @@ impl ProcessGroup for Group {
     }
 
     async fn stop(&mut self) {
+        if !self.is_running() {
+            return;
+        }
         self.signal(Signal::TERM);
         self.signal(Signal::CONT);
         if timeout(GRACE, self.emptied()).await.is_err() {
@@ -103,7 +108,9 @@ impl ProcessGroup for Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.signal(Signal::KILL);
+        if self.is_running() {
+            self.signal(Signal::KILL);
+        }
         if matches!(self.reap(), Ok(None)) {
             // Dying can take long, on a stalled disk for one, so the wait happens elsewhere.
             let leader = Some(self.leader);

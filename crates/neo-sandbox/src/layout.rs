@@ -26,6 +26,7 @@ pub(crate) struct Layout {
     pub sockets: Vec<PathBuf>,
     pub network: bool,
     cwd: PathBuf,
+    temp: PathBuf,
     repositories: Vec<PathBuf>,
 }
 
@@ -33,20 +34,23 @@ impl Layout {
     pub fn new(policy: &Policy, settings: &Settings, temp: &Path) -> io::Result<Self> {
         let root = policy.root.canonicalize()?;
         let roots: Vec<_> = [root.clone()].into_iter().chain(real(&policy.added)).collect();
-        let repositories: Vec<_> = roots.iter().filter_map(|root| git::common_dir(root)).collect();
-        for repository in &repositories {
-            // Only what exists can be made read-only, and an empty folder of hooks means nothing.
-            let _ = fs::create_dir(repository.join("hooks"));
-        }
+        let temp = temp.canonicalize()?;
 
         let mut writable = roots.clone();
         writable.extend(git::common_dir(&root));
         writable.extend(real(settings.caches()));
-        writable.extend(real([temp, Path::new("/dev/shm")]));
+        writable.extend(real([&temp, Path::new("/dev/shm")]));
         writable.retain(|path| path.exists());
         let writable = outermost(writable);
         if writable.iter().any(|path| path.parent().is_none()) {
             return Err(io::Error::other("all of / would be writable; use `--mode trusted`"));
+        }
+
+        let repository = |root: &PathBuf| git::common_dir(root).or_else(|| git::named_dir(root));
+        let repositories: Vec<_> = roots.iter().filter_map(repository).collect();
+        for repository in repositories.iter().filter(|path| is_within(path, &writable)) {
+            // Only what exists can be made read-only, and an empty folder of hooks means nothing.
+            let _ = fs::create_dir(repository.join("hooks"));
         }
 
         let expand = |pattern: &String| Rule::expand(pattern, &roots, policy.home.as_deref());
@@ -70,6 +74,7 @@ impl Layout {
             sockets: real(settings.sockets()).collect(),
             network: policy.network,
             cwd: policy.cwd.canonicalize().unwrap_or(root),
+            temp,
             roots,
             writable,
             hidden,
@@ -104,7 +109,7 @@ impl Layout {
             }
         }
         for repository in &repositories {
-            git::add_controls(repository, &mut paths);
+            git::add_controls(repository, &self.temp, &mut paths);
         }
         for folder in self.roots.iter().chain([&self.cwd]) {
             paths.extend(NEO_CONTROLS.map(|name| folder.join(name)));

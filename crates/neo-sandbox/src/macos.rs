@@ -75,6 +75,11 @@ impl Confiner {
     pub fn end_stragglers(&self) {}
 }
 
+/// There is no list of processes to search.
+pub(crate) fn other_groups(_leader: Pid) -> Vec<Pid> {
+    Vec::new()
+}
+
 /// Loopback is shared with the outside, so no port is out of reach.
 pub(crate) fn outside_ports() -> Vec<u16> {
     Vec::new()

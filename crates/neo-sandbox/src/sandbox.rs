@@ -1,6 +1,7 @@
 //! The launcher that confines.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
@@ -13,6 +14,8 @@ use crate::layer::set_aside_new;
 use crate::layout::Layout;
 use crate::settings::Settings;
 use crate::{Environment, Policy, failed_to, os};
+
+const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 
 /// Starts processes, and confines those that ask for it. As a [`neo_core::Layer`], placed after
 /// the one that decides what is confined, it explains what it blocked.
@@ -126,6 +129,10 @@ impl Session {
         let mut environment = settings.environment_without_secrets()?;
         let temp_names = ["TMPDIR", "TMP", "TEMP"];
         environment.0.extend(temp_names.map(|name| (name.into(), temp.path().into())));
+        // Java ignores all three. A choice of the user's own comes later, and so wins.
+        let mut java = OsString::from(format!("-Djava.io.tmpdir=\"{}\" ", temp.path().display()));
+        java.push(environment.get(JAVA_OPTIONS).unwrap_or_default());
+        environment.0.insert(JAVA_OPTIONS.into(), java);
         Ok(Self { layout, level, environment, confiner: Mutex::new(confiner), _temp: temp })
     }
 }

@@ -84,9 +84,17 @@ impl<'a> Settings<'a> {
         let secret = name_patterns(self.lists.iter().flat_map(|lists| &lists.secret_variables))?;
         let passed = name_patterns(&self.policy.env)?;
         let mut environment = self.environment.clone();
-        environment.0.retain(|name, _| {
+        environment.0.retain(|name, value| {
             let name = name.to_ascii_uppercase();
-            !secret.is_match(&name) || passed.is_match(&name)
+            let leads_out = self.policy.network && name.as_encoded_bytes().ends_with(b"_PROXY");
+            if leads_out || passed.is_match(&name) {
+                return true;
+            }
+            // The address stays, or an installer would turn to the public index in silence.
+            if let Some(text) = value.to_str() {
+                *value = without_logins(text).into();
+            }
+            !secret.is_match(&name)
         });
         Ok(environment)
     }
@@ -127,4 +135,17 @@ fn name_patterns<'a>(patterns: impl IntoIterator<Item = &'a String>) -> io::Resu
     let globs = patterns.into_iter().map(|pattern| Glob::new(&pattern.to_ascii_uppercase()));
     let globs = globs.collect::<Result<Vec<_>, _>>();
     globs.and_then(GlobSet::new).map_err(failed_to("use a pattern for variable names"))
+}
+
+/// `text` without the `user:password@` of its URLs, or the `token@` of those for the web.
+fn without_logins(text: &str) -> String {
+    let mut kept = String::new();
+    for piece in text.split_inclusive("://") {
+        let authority = piece.split(['/', '?', '#', ' ', '"', '\'']).next().unwrap_or_default();
+        let is_web = kept.ends_with("http://") || kept.ends_with("https://");
+        let login = authority.rfind('@').filter(|_| !kept.is_empty());
+        let login = login.filter(|&end| is_web || authority[..end].contains(':'));
+        kept += &piece[login.map_or(0, |end| end + 1)..];
+    }
+    kept
 }

@@ -14,7 +14,7 @@ use rustix::fs::{Access, access};
 use rustix::io::Errno;
 
 use crate::layout::{Layout, is_within, may_be_file, outermost};
-use crate::rules::Rule;
+use crate::rules::{Rule, strip_in_any_case};
 
 /// Each costs a mount.
 const MAX_FILES: usize = 10_000;
@@ -62,12 +62,12 @@ impl Index {
 
     fn is_worth_entering(&self, folder: &Path) -> bool {
         let Layout { roots, rules, .. } = &*self.layout;
-        let reaches = |rule: &Rule| match folder.strip_prefix(&rule.base) {
-            Ok(_) if rule.wild.contains("**") => {
+        let reaches = |rule: &Rule| match rule.rest_of(folder) {
+            Some(_) if rule.wild.contains("**") => {
                 !self.is_boundless(rule) || is_within(folder, roots)
             }
-            Ok(rest) => rest.iter().count() < rule.wild.split('/').count(),
-            Err(_) => rule.base.starts_with(folder),
+            Some(rest) => rest.iter().count() < rule.wild.split('/').count(),
+            None => strip_in_any_case(&rule.base, folder).is_some(),
         };
         let leads_to_root = roots.iter().any(|root| root.starts_with(folder));
         leads_to_root
@@ -80,7 +80,8 @@ impl Index {
         let mut pending: Vec<_> = starts.into_iter().filter_map(with_kind).collect();
         while let Some((kind, path)) = pending.pop() {
             if !kind.is_dir() {
-                if self.layout.rules.cover(&path) {
+                // Examples are committed, and git stops at a tracked file that is masked.
+                if self.layout.rules.cover(&path) && !self.layout.rules.is_example(&path) {
                     self.files.insert(path);
                 }
             } else if self.is_worth_entering(&path) {

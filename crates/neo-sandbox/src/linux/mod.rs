@@ -12,6 +12,7 @@ mod index;
 mod landlock;
 mod mounts;
 mod namespaces;
+mod processes;
 mod seccomp;
 mod sockets;
 mod spawn;
@@ -19,6 +20,7 @@ mod tether;
 mod view;
 
 pub(crate) use confiner::{Confiner, is_available};
+pub(crate) use processes::other_groups;
 pub(crate) use sockets::{outside_ports, outside_sockets};
 pub(crate) use spawn::spawn;
 pub(crate) use tether::Tether;

@@ -9,8 +9,8 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
 use rustix::process::{Pid, PidfdFlags, Signal, getegid, geteuid, pidfd_open, pidfd_send_signal};
 use rustix::thread::move_into_link_name_space;
 
-use super::mounts;
 use super::spawn::{check, reap, vfork};
+use super::{mounts, processes};
 
 /// Bounds the hunt for processes that fork as fast as they are killed.
 const MAX_SWEEPS: usize = 8;
@@ -70,11 +70,8 @@ impl Namespaces {
         };
         let mut killed = Vec::new();
         for _ in 0..MAX_SWEEPS {
-            let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-            let pids =
-                entries.filter_map(|dir| Pid::from_raw(dir.file_name().to_str()?.parse().ok()?));
             let members: Vec<_> =
-                pids.filter(|pid| !killed.contains(pid) && is_member(pid)).collect();
+                processes::all().filter(|pid| !killed.contains(pid) && is_member(pid)).collect();
             if members.is_empty() {
                 return;
             }

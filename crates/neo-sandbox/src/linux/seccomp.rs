@@ -7,6 +7,7 @@ use libc::{
     BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W,
     ENETUNREACH, ENOSYS, EPERM, sock_filter,
 };
+use rustix::thread::gettid;
 
 use super::spawn::check;
 
@@ -19,6 +20,9 @@ const ARCHITECTURE: Option<u32> = cfg_select! {
 };
 /// Marks the calls of x86-64's second numbering.
 const X32_BIT: u32 = 0x4000_0000;
+const FIOSETOWN: c_int = 0x8901;
+const SIOCSPGRP: c_int = 0x8902;
+const F_SETOWN_EX: c_int = 15;
 const SOCKET_TYPE_MASK: u32 = 0xf;
 const ALLOW: sock_filter = statement(BPF_RET, libc::SECCOMP_RET_ALLOW);
 
@@ -74,19 +78,21 @@ fn verdicts(sockets: Sockets) -> Vec<(c_long, Vec<sock_filter>)> {
     // In a user namespace of its own, a command could shed the mounts that protect files.
     let new_user = jump(BPF_JSET, libc::CLONE_NEWUSER as u32, 0, 1);
     let no_new_user = vec![argument(0), new_user, fail(EPERM), ALLOW];
-    let typing = [libc::TIOCSTI as c_int, libc::TIOCLINUX as c_int];
+    // Two type into a terminal, and two aim a signal where a filter cannot see.
+    let requests = [libc::TIOCSTI as c_int, libc::TIOCLINUX as c_int, FIOSETOWN, SIOCSPGRP];
     let mut verdicts = vec![
         (libc::SYS_clone, no_new_user.clone()),
         (libc::SYS_unshare, no_new_user),
         // A filter cannot see the arguments of these two. Callers fall back to older calls.
         (libc::SYS_clone3, vec![fail(ENOSYS)]),
         (libc::SYS_io_uring_setup, vec![fail(ENOSYS)]),
-        (libc::SYS_ioctl, if_among(&[argument(1)], &typing, fail(EPERM), ALLOW)),
+        (libc::SYS_ioctl, if_among(&[argument(1)], &requests, fail(EPERM), ALLOW)),
         // Lowering another process's limits ends it as surely as a signal.
         (libc::SYS_prlimit64, if_among(&[argument(0)], &[0], ALLOW, fail(EPERM))),
     ];
     let never = [libc::SYS_add_key, libc::SYS_request_key, libc::SYS_keyctl, libc::SYS_bpf];
     verdicts.extend(never.map(|call| (call, vec![fail(EPERM)])));
+    verdicts.extend(sparing_this_thread());
 
     let families: &[c_int] = match sockets {
         Sockets::Any => return verdicts,
@@ -103,6 +109,26 @@ fn verdicts(sockets: Sockets) -> Vec<(c_long, Vec<sock_filter>)> {
             .push((libc::SYS_socketpair, if_among(&kind, &connected, ALLOW, fail(ENETUNREACH))));
     }
     verdicts
+}
+
+/// Landlock counts the thread that starts commands as one of them, but to kill it is to kill Neo.
+fn sparing_this_thread() -> [(c_long, Vec<sock_filter>); 7] {
+    let thread = [gettid().as_raw_pid()];
+    let unless_at = |index| if_among(&[argument(index)], &thread, fail(EPERM), ALLOW);
+    let set_owner = unless_at(2);
+    let mut fcntl = vec![argument(1), jump(BPF_JEQ, libc::F_SETOWN as u32, 0, set_owner.len())];
+    fcntl.extend(set_owner);
+    fcntl.extend(if_among(&[], &[F_SETOWN_EX], fail(EPERM), ALLOW));
+    [
+        (libc::SYS_kill, unless_at(0)),
+        (libc::SYS_tkill, unless_at(0)),
+        (libc::SYS_tgkill, unless_at(1)),
+        (libc::SYS_rt_sigqueueinfo, unless_at(0)),
+        (libc::SYS_rt_tgsigqueueinfo, unless_at(1)),
+        (libc::SYS_fcntl, fcntl),
+        // Its target cannot be seen. Callers fall back to `kill`.
+        (libc::SYS_pidfd_send_signal, vec![fail(ENOSYS)]),
+    ]
 }
 
 fn if_among(

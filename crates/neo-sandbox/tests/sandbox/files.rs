@@ -81,12 +81,14 @@ fn credentials_cannot_be_read() {
         }
         rig.project.write_home(".config/tool", "plain").write_home(".bashrc", "alias l=ls");
         rig.project.write_home(".npmrc", format!("//host/:_authToken={SECRET}"));
+        rig.project.write_home(".m2/settings.xml", format!("<password>{SECRET}</password>"));
         symlink("dotfiles/netrc", rig.project.home.join(".netrc")).unwrap();
         rig.refuses(&[
             "cat ~/.ssh/id_ed25519",
             "cat ~/.config/gh/hosts.yml",
             "cat ~/.neo/auth.json",
             "cat ~/.npmrc",
+            "cat ~/.m2/settings.xml",
             "cat ~/dotfiles/netrc",
             "ln -s ~/.ssh link && cat link/id_ed25519",
             "ln ~/.ssh/id_ed25519 hard && cat hard",
@@ -195,6 +197,17 @@ fn denied_files_are_covered_when_they_appear_or_are_replaced() {
         rig.refuses(&["cat keys/b.txt"]);
         fs::remove_dir_all(root.join("new")).unwrap();
         rig.ok("mkdir new && rmdir new");
+    });
+}
+
+#[test]
+fn deny_rules_ignore_letter_case() {
+    at(FULL, |mut rig| {
+        rig.policy.unreadable = ["keys/a.txt", "later/deep/*", "~/tax"].map(String::from).into();
+        rig.project.write("Keys/A.txt", SECRET).write_home("Tax/a", SECRET);
+        rig.refuses(&["cat Keys/A.txt", "cat ~/Tax/a"]);
+        rig.project.write("LATER/Deep/a", SECRET);
+        rig.refuses(&["cat LATER/Deep/a"]);
     });
 }
 

@@ -171,6 +171,43 @@ fn a_forged_git_file_opens_nothing() {
 }
 
 #[test]
+fn a_repository_that_does_not_point_back_is_still_protected() {
+    at(FULL, |mut rig| {
+        rig.project.git(["init", "-q", "--separate-git-dir", "../store"]);
+        rig.policy.added.push(rig.outside("store"));
+        rig.ok(COMMIT);
+        rig.refuses(&["git config a.b c", "touch ../store/hooks/pre-commit"]);
+    });
+}
+
+#[test]
+fn a_worktree_in_the_temp_folder_can_be_removed_again() {
+    at(ALL, |rig| {
+        rig.ok("git worktree add -q $TMPDIR/before");
+        rig.ok("git worktree remove $TMPDIR/before");
+        assert_eq!(rig.project.git(["worktree", "list"]).lines().count(), 1);
+    });
+}
+
+#[test]
+fn a_committed_example_of_a_denied_file_does_not_stop_git() {
+    at(FULL, |mut rig| {
+        rig.policy.unreadable = [".env*", "keys"].map(String::from).into();
+        rig.project.write(".env.example", "KEY=").write(".gitignore", ".env\nkeys\n");
+        rig.project.write(".env", SECRET).write("keys/a.example", SECRET).git(["add", "."]);
+        rig.ok("echo more >> README.md && git diff && git add -A && git commit -qm More");
+        rig.refuses(&["cat .env", "cat keys/a.example"]);
+
+        rig.project.write(".env.test", SECRET).write("api/a", "").git(["add", "."]);
+        rig.policy.cwd.push("api");
+        for line in ["git add -A", "git diff"] {
+            let told = call(&rig, line);
+            assert!(told.contains("git add <paths>") && !told.contains(SECRET), "{told}");
+        }
+    });
+}
+
+#[test]
 fn a_new_repository_is_protected_from_the_next_command_on() {
     at(FULL, |rig| {
         fs::remove_dir_all(rig.project.root.join(".git")).unwrap();

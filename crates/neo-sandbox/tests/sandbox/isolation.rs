@@ -25,6 +25,23 @@ fn secret_variables_are_removed_unless_listed() {
 }
 
 #[test]
+fn addresses_in_variables_lose_their_logins() {
+    at(NEWEST, |mut rig| {
+        rig.set("REDIS_URL", "redis://:p@ss@db:1/0");
+        rig.set("INDEXES", "https://token@a/x https://me:pass@b ssh://git@c https://d/@e");
+        rig.set("https_proxy", "http://me:pass@proxy");
+        let show = "echo $REDIS_URL $INDEXES";
+        assert_eq!(rig.ok(show), "redis://db:1/0 https://a/x https://b ssh://git@c https://d/@e");
+        assert_eq!(rig.ok("echo $https_proxy"), "http://proxy");
+
+        rig.end_session();
+        (rig.policy.network, rig.policy.env) = (true, vec!["REDIS_URL".into()]);
+        let passed = rig.ok("echo $REDIS_URL $https_proxy");
+        assert_eq!(passed, "redis://:p@ss@db:1/0 http://me:pass@proxy");
+    });
+}
+
+#[test]
 fn a_later_command_can_kill_a_background_job() {
     at(ALL, |rig| {
         for sign in ["", "-"] {
@@ -65,6 +82,24 @@ mod linux {
             assert!(sleeper.try_wait().unwrap().is_none());
             sleeper.kill().unwrap();
             sleeper.wait().unwrap();
+        });
+    }
+
+    #[test]
+    fn the_thread_that_starts_commands_cannot_be_signalled() {
+        at(ALL, |rig| {
+            let find = "export T=$(grep -lw $$ /proc/$PPID/task/*/children | cut -d/ -f5) P=$PPID";
+            let aim = |line: String| format!("{find}; {line}");
+            let (thread, process) = ("$ENV{T} + 0", "$ENV{P} + 0");
+            if rig.has("test -e /proc/$$/task/$$/children") {
+                rig.refuses(&[
+                    &aim("kill -0 $T".into()),
+                    &aim(system_call(libc::SYS_tkill, &format!("{thread}, 0"))),
+                    &aim(system_call(libc::SYS_tgkill, &format!("{process}, {thread}, 0"))),
+                    &aim(system_call(libc::SYS_fcntl, &format!("1, {}, {thread}", libc::F_SETOWN))),
+                ]);
+            }
+            rig.ok(&system_call(libc::SYS_fcntl, &format!("1, {}, $$ + 0", libc::F_SETOWN)));
         });
     }
 

@@ -124,6 +124,21 @@ mod linux {
     }
 
     #[tokio::test]
+    async fn groups_that_a_command_splits_off_end_with_it() {
+        let line = "timeout 300 sh -c 'trap \"\" TERM; echo $$; exec sleep 300' | cat";
+        for stops in [true, false] {
+            let mut process = start(line);
+            let inner = first_line(&mut process).await;
+            if stops {
+                process.group.stop().await;
+            } else {
+                drop(process);
+            }
+            eventually(|| !is_alive(&inner));
+        }
+    }
+
+    #[tokio::test]
     async fn a_dropped_leader_leaves_no_zombie() {
         let id = start("sleep 300").group.id();
         eventually(|| !fs::exists(format!("/proc/{id}")).unwrap());

@@ -47,3 +47,17 @@ fn npm_runs_tests() {
         }
     });
 }
+
+#[test]
+fn java_makes_temporary_files() {
+    at(&FULL[..1], |rig| {
+        if rig.has("javac --version") {
+            let main = "java.io.File.createTempFile(\"made\", null);";
+            let class = format!(
+                "class A {{ public static void main(String[] a) throws Exception {{ {main} }} }}"
+            );
+            rig.project.write("A.java", class);
+            rig.ok("java A.java && ls $TMPDIR/made*");
+        }
+    });
+}
