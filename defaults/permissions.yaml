@@ -95,11 +95,15 @@ hazards:
   - perl -e
   - ruby -e
 
-# Hazards that throw away uncommitted work. These ask in `auto` too.
+# Hazards that throw away all uncommitted work at once. These ask in `auto` too.
 discards:
   - git reset --hard
   - git clean -f
   - git clean --force
+  - git checkout .
+  - git checkout -f
+  - git checkout --force
+  - git restore .
 
 # Commands that run their arguments. A word in capitals stands for an operand that comes first.
 wrappers:

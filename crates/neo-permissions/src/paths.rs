@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 use globset::{Glob, GlobBuilder, GlobSet};
-use neo_workspace::{Workspace, resolve};
+use neo_workspace::{Workspace, resolve, split_glob};
 
 /// The folders that patterns and relative paths start from.
 pub(crate) struct Places {
@@ -68,10 +68,7 @@ impl PathPattern {
         if !(glob.contains('/') || matches!(glob, "~" | "." | "..")) || glob.starts_with("**/") {
             return None;
         }
-        let (fixed, rest) = match glob.find(['*', '?', '[', '{', '\\']) {
-            Some(wild) => glob.split_at(glob[..wild].rfind('/').map_or(0, |slash| slash + 1)),
-            None => (glob, ""),
-        };
+        let (fixed, rest) = split_glob(glob);
         let root = places.workspace.root();
         let in_project = fixed.strip_prefix('/').map(|fixed| root.join(fixed));
         let anchors = [places.locate(root, fixed)].into_iter().chain(in_project);

@@ -88,7 +88,7 @@ impl Case<'_> {
         let questions = line.commands().filter_map(|command| {
             let length = discards.iter().find_map(|pattern| pattern.end_in(&command.words))?;
             let allowed = self.is_covered(command, length);
-            let reason = Some("It throws away uncommitted work.".into());
+            let reason = Some("It can throw away work that is saved nowhere else.".into());
             (!allowed)
                 .then(|| Objection::ask(TITLE, reason, rule_for(command, length, Remedy::Rules)))
         });

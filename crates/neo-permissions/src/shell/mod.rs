@@ -1,5 +1,6 @@
 //! What a shell line would run and which files it names.
 
+mod heredoc;
 mod pattern;
 mod syntax;
 mod word;

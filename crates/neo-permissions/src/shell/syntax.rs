@@ -3,19 +3,23 @@
 //! The grammar is made for editors: it forgives mistakes, and here and there differs from bash. So
 //! only a few kinds of node count as plain, and the text in and between them is checked again.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::{Clarity, Word};
+use super::word::{hides_substitution, is_bare};
+use super::{Clarity, Word, heredoc};
 use crate::rules::Access;
 
 const MAX_BYTES: usize = 256 * 1024;
 /// A step is a hundred parser actions or one chunk read. A long script takes a few hundred.
 const MAX_STEPS: usize = 3000;
 const CHUNK_BYTES: usize = 1024;
+/// Each that is cut out costs another parse.
+const MAX_HEREDOCS: usize = 8;
 
 /// What a line holds, in the order written.
 #[derive(Default)]
@@ -23,9 +27,23 @@ pub(super) struct Syntax {
     pub commands: Vec<Vec<Word>>,
     pub redirects: Vec<(Access, Word)>,
     pub clarity: Clarity,
+    /// Where the first here-document names its delimiter.
+    heredoc: Option<usize>,
 }
 
 pub(super) fn parse(source: &str) -> Syntax {
+    let (mut found, mut source) = (read(source), Cow::from(source));
+    for _ in 0..MAX_HEREDOCS {
+        let suspect = found.heredoc.filter(|_| found.clarity == Clarity::Opaque);
+        let Some(simpler) = suspect.and_then(|start| heredoc::cut(&source, start)) else { break };
+        found = read(&simpler);
+        found.clarity = found.clarity.max(Clarity::Dynamic);
+        source = simpler.into();
+    }
+    found
+}
+
+fn read(source: &str) -> Syntax {
     let Some(tree) = tree(source) else {
         return Syntax { clarity: Clarity::Opaque, ..Syntax::default() };
     };
@@ -97,6 +115,12 @@ impl<'a> Reader<'a> {
             | "variable_assignment"
             | "variable_name" => {}
             "heredoc_redirect" => self.heredoc(children),
+            "heredoc_start" => {
+                self.found.heredoc.get_or_insert(node.start_byte());
+                // The grammar takes all of `END;ls` for the delimiter.
+                self.require(Word::read(text).is_some());
+                self.blur(Clarity::Dynamic);
+            }
             // Inside backticks, bash removes one level of backslashes and parses again.
             "command_substitution" if text.starts_with('`') && text.contains('\\') => {
                 self.blur(Clarity::Opaque);
@@ -114,12 +138,18 @@ impl<'a> Reader<'a> {
         self.check_gaps(node, children, " \t");
         let parts = children.iter().filter(|child| !child.kind().ends_with("_redirect"));
         let mut words = self.words(parts.clone().copied());
-        // An assignment stays one word whatever its value, and so cannot hide the program.
-        let assignments = parts.take_while(|part| part.kind() == "variable_assignment");
-        for (word, part) in
-            words.iter_mut().zip(assignments).filter(|(word, _)| word.text().is_none())
+        // No variable hides the program if it is in an assignment, or in the program's folder.
+        let source = self.source;
+        let leading = parts.take_while(|part| match part.kind() {
+            "command_name" => source.get(part.byte_range()).and_then(program_in).is_some(),
+            kind => kind == "variable_assignment",
+        });
+        for (word, part) in words.iter_mut().zip(leading).filter(|(word, _)| word.text().is_none())
         {
-            *word = Word::Text(self.text(part.byte_range()).into());
+            let text = self.text(part.byte_range());
+            let is_program = part.kind() == "command_name";
+            *word =
+                Word::Text(if is_program { program_in(text).unwrap_or(text) } else { text }.into());
             self.blur(Clarity::Dynamic);
         }
         words.extend(self.late_arguments.remove(&node.id()).unwrap_or_default());
@@ -236,6 +266,12 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// The `/cargo` of `"$HOME/bin/cargo"`.
+fn program_in(path: &str) -> Option<&str> {
+    let name = path[path.rfind('/')?..].trim_end_matches('"');
+    (path.starts_with(['$', '"']) && is_bare(name)).then_some(name)
+}
+
 /// Whether a redirection is `>&-` or `<&-`, which take no target.
 fn closes(redirect: Node) -> bool {
     redirect.children(&mut redirect.walk()).any(|child| child.kind().ends_with("&-"))
@@ -243,18 +279,4 @@ fn closes(redirect: Node) -> bool {
 
 fn is_blank(gap: &str, blanks: &str) -> bool {
     gap.split("\\\n").all(|part| part.chars().all(|character| blanks.contains(character)))
-}
-
-/// Whether text that the grammar took as literal would run a command in bash.
-fn hides_substitution(text: &str) -> bool {
-    let mut chars = text.chars().peekable();
-    while let Some(character) = chars.next() {
-        match character {
-            '\\' => drop(chars.next()),
-            '`' => return true,
-            '$' if chars.peek() == Some(&'(') => return true,
-            _ => {}
-        }
-    }
-    false
 }

@@ -73,3 +73,17 @@ pub(crate) fn is_bare(text: &str) -> bool {
         && !text.starts_with('=')
         && text.chars().all(|c| c.is_alphanumeric() || "_-+=.,:/@%".contains(c))
 }
+
+/// Whether `text` would run a command if it stood in double quotes.
+pub(super) fn hides_substitution(text: &str) -> bool {
+    let mut chars = text.chars().peekable();
+    while let Some(character) = chars.next() {
+        match character {
+            '\\' => drop(chars.next()),
+            '`' => return true,
+            '$' if chars.peek() == Some(&'(') => return true,
+            _ => {}
+        }
+    }
+    false
+}

@@ -108,7 +108,7 @@ fn an_unanswerable_question_names_the_way_to_allow_it() {
     Denied: this needs approval, and nobody is here to ask. The user can allow it with --allow write_file.
     Denied: this needs approval, and nobody is here to ask. .env may hold secrets. The user can allow it with --allow 'read_file(./.env)'.
     Denied: this needs approval, and nobody is here to ask. neo.yaml can change what Neo, git or a shell runs. The user can allow it with --allow 'write_file(./neo.yaml)'.
-    Denied: this needs approval, and nobody is here to ask. It throws away uncommitted work. The user can allow it with --allow 'bash(git reset --hard)'.
+    Denied: this needs approval, and nobody is here to ask. It can throw away work that is saved nowhere else. The user can allow it with --allow 'bash(git reset --hard)'.
     Denied: this needs approval, and nobody is here to ask. The user can widen the sandbox with --network or --add-dir, or lift it with --mode trusted.
     Denied: this needs approval, and nobody is here to ask. The user can allow it with --allow 'web_fetch(example.com)'.
     Denied: this needs approval, and nobody is here to ask. The user can allow it with --allow 'mcp(db/query)'.

@@ -328,6 +328,13 @@ fn everyday_lines_are_clear_enough_to_pass_a_deny_rule() {
             "echo \"a \\`b\\` costs \\$5\" # note",
             "docker ps --format '{{.Names}}' && git stash show stash@{0}",
             "python3 - a <<'END'\nprint(1)\nEND",
+            "python3 - <<END 2>&1 | tail\nprint('git push')\nEND",
+            "cat <<'END' > a; cat a\n$(git push)\nEND",
+            "cat <<-END|wc\n\tgit push\n\tEND\nls",
+            "cat > a <<'A' && cat > b <<'B'\ngit push\nA\ngit push\nB",
+            "cat > a <<END &\n\\`a\\` \\$(b)\nEND",
+            "cat > a.tex <<'END'\n\\section{A}\nEND",
+            "$HOME/.cargo/bin/cargo test && \"$VENV/bin/python\" a.py",
         ],
     );
 }
@@ -350,9 +357,27 @@ fn a_line_that_may_break_a_deny_rule_asks_even_in_trusted() {
             "git -C $dir status",
             "env -S'touch m'",
             "sh - <<END\ntouch m\nEND",
+            "sh <<END 2>&1 | tail\ntouch m\nEND",
+            "cat <<END 2>&1 | sh\ntouch m\nEND",
+            "cat <<END 2>&1 | tail\n`touch m`\nEND",
+            "$DIR/$NAME m",
         ],
     );
     session.unattended().lines("deny", &["$CMD m"]);
+}
+
+#[test]
+fn a_denied_command_is_found_beside_a_here_document_or_in_an_unknown_folder() {
+    Session::new(Mode::Trusted).deny(&["bash(touch)"]).lines(
+        "deny",
+        &[
+            "cat <<END 2>&1 | tail; touch m\ntext\nEND",
+            "cat <<END|cat\ntext\nEND\ntouch m\nEND|cat",
+            "cat <<A; cat <<B\nB\nA\nA\nB\ntouch m",
+            "\"$BIN/touch\" m",
+            "$BIN/env touch m",
+        ],
+    );
 }
 
 #[test]
@@ -377,6 +402,8 @@ fn throwing_work_away_asks_in_auto() {
     let session = Session::new(Mode::Auto);
     let discards = ["git reset --hard", "ls && git clean -xfd", "git -C . reset -q --hard HEAD~"];
     session.lines("ask", &discards);
+    session.lines("ask", &["git checkout -- .", "git checkout -f main", "git restore ."]);
+    session.lines("sandbox", &["git checkout -b fix", "git checkout -- a.rs", "git restore a.rs"]);
     session.lines("sandbox", &["git reset HEAD a", "git clean -n", "echo git reset --hard"]);
     assert!(session.judge(&session.bash("git reset --hard")).1.sandboxed);
     session.allow(&["bash(git reset --hard)", "bash(git)"]).lines("sandbox", &discards[..1]);
