@@ -50,26 +50,16 @@ impl Tool for Glob {
     }
 }
 
-/// The folder to walk, and the pattern to match in it. Leading folders that the pattern spells out
-/// count as named, so `dist/*.js` finds ignored files and walks nothing else.
+/// The folder to walk, and the pattern to match in it.
 fn narrow(workspace: &Workspace, input: &Input) -> Result<(PathBuf, Pattern), BoxError> {
     let (glob, path) = (input.pattern.as_str(), input.path.as_deref());
     let scope = super::scope(workspace, path)?;
     if !scope.is_dir() {
         return Err(format!("{} is not a directory.", workspace.show(&scope)).into());
     }
-    let literal = &glob[..glob.find(['*', '?', '[', '{', '\\']).unwrap_or(glob.len())];
-    let (folder, rest) = glob.split_at(literal.rfind('/').map_or(0, |slash| slash + 1));
-    if !folder.is_empty() {
-        let named = Path::new(path.unwrap_or_default()).join(folder);
-        match super::scope(workspace, named.to_str()) {
-            Ok(named) if named.is_dir() => {
-                let pattern = Pattern::new(if rest.is_empty() { "**" } else { rest }, &[&named])?;
-                return Ok((named, pattern));
-            }
-            Err(error) if path.is_none() => return Err(error),
-            _ => {}
-        }
+    if let Some((folder, rest)) = super::named_folder(workspace, path, glob)? {
+        let pattern = Pattern::new(rest, &[&folder])?;
+        return Ok((folder, pattern));
     }
     let other_base = if path.is_some() { workspace.root() } else { workspace.cwd() };
     let pattern = Pattern::new(glob, &[&scope, other_base])?;

@@ -1,7 +1,7 @@
 //! `grep`.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -11,7 +11,7 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContex
 use ignore::DirEntry;
 use neo_core::text::count;
 use neo_core::{BoxError, Plan, Tool, ToolContext, ToolResult, async_trait};
-use neo_workspace::Workspace;
+use neo_workspace::{Workspace, split_glob};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -57,7 +57,7 @@ impl Tool for Grep {
     }
 
     fn plan(&self, input: &Input) -> Result<Plan, BoxError> {
-        let scope = super::scope(&self.workspace, input.path.as_deref())?;
+        let (scope, _) = narrow(&self.workspace, input)?;
         Ok(super::plan("grep", format!("\"{}\"", input.pattern), input.path.as_deref(), scope))
     }
 
@@ -68,13 +68,38 @@ impl Tool for Grep {
     }
 }
 
+/// A glob, and whether files must match it or must not.
+type Filter = (Pattern, bool);
+
+/// The file or folder to search, and which of its files.
+fn narrow(workspace: &Workspace, input: &Input) -> Result<(PathBuf, Option<Filter>), BoxError> {
+    let path = input.path.as_deref();
+    let scope = super::scope(workspace, path)?;
+    let Some(glob) = input.glob.as_deref().filter(|glob| !glob.is_empty() && scope.is_dir()) else {
+        return Ok((scope, None));
+    };
+    let (glob, wanted) = glob.strip_prefix('!').map_or((glob, true), |glob| (glob, false));
+    let is_list = glob.contains(',') && !glob.contains('{');
+    let glob = if is_list { &format!("{{{}}}", glob.replace(", ", ",")) } else { glob };
+    if wanted && let Some((folder, rest)) = super::named_folder(workspace, path, glob)? {
+        let pattern = Pattern::new(rest, &[&folder])?;
+        return Ok((folder, Some((pattern, true))));
+    }
+    let glob = glob.trim_end_matches('/');
+    let anywhere = if glob.contains('/') { "" } else { "**/" };
+    // A folder stands for its files, but `*.js` does not mean all of `next.js/`.
+    let inside = if wanted && !split_glob(glob).1.is_empty() { "" } else { "{,/**}" };
+    let bases = [&scope, workspace.cwd(), workspace.root()];
+    let pattern = Pattern::new(&format!("{anywhere}{glob}{inside}"), &bases)?;
+    Ok((scope, Some((pattern, wanted))))
+}
+
 struct Search<'a> {
     workspace: &'a Workspace,
     scope: &'a Path,
     context: &'a ToolContext,
     regex: RegexMatcher,
-    /// A glob, and whether files must match it or must not.
-    filter: Option<(Pattern, bool)>,
+    filter: Option<Filter>,
     files_only: bool,
     context_lines: usize,
     max_matches: usize,
@@ -104,19 +129,13 @@ impl<'a> Search<'a> {
             .crlf(true)
             .build(&input.pattern)
             .map_err(|error| format!("Invalid pattern: {error}"))?;
-        let filter = input.glob.as_deref().filter(|glob| !glob.is_empty()).map(|glob| {
-            let (glob, wanted) = glob.strip_prefix('!').map_or((glob, true), |glob| (glob, false));
-            let anywhere = if glob.contains('/') { "" } else { "**/" };
-            let bases = [scope, workspace.cwd(), workspace.root()];
-            Pattern::new(&format!("{anywhere}{glob}"), &bases).map(|pattern| (pattern, wanted))
-        });
         let max_matches = super::max_matches(input.max_matches);
         Ok(Self {
             workspace,
             scope,
             context,
             regex,
-            filter: filter.transpose()?,
+            filter: narrow(workspace, input)?.1,
             files_only: input.files_only.unwrap_or(false),
             context_lines: input.context_lines.unwrap_or(0).min(MAX_CONTEXT_LINES),
             max_matches,

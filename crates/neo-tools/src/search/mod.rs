@@ -5,10 +5,10 @@ mod grep;
 mod listing;
 mod walk;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use neo_core::{BoxError, Effect, Label, Link, Plan, ToolResult, ToolStatus};
-use neo_workspace::Workspace;
+use neo_workspace::{Workspace, split_glob};
 
 pub(crate) use glob::Glob;
 pub(crate) use grep::Grep;
@@ -27,6 +27,23 @@ fn scope(workspace: &Workspace, path: Option<&str>) -> Result<PathBuf, BoxError>
     }
     let from_root = workspace.readable(workspace.root().join(path)).ok();
     from_root.filter(|path| path.exists()).ok_or_else(|| format!("{path} does not exist.").into())
+}
+
+/// The leading folders that `glob` spells out, and the rest of it. They count as named, so
+/// `dist/*.js` finds ignored files and walks nothing else.
+fn named_folder<'a>(
+    workspace: &Workspace,
+    path: Option<&str>,
+    glob: &'a str,
+) -> Result<Option<(PathBuf, &'a str)>, BoxError> {
+    let Some(slash) = split_glob(glob).0.rfind('/') else { return Ok(None) };
+    let (folder, rest) = glob.split_at(slash + 1);
+    match scope(workspace, Path::new(path.unwrap_or_default()).join(folder).to_str()) {
+        Ok(named) if named.is_dir() => Ok(Some((named, if rest.is_empty() { "**" } else { rest }))),
+        // A lone name may be that of a folder at any depth.
+        Err(error) if path.is_none() && glob.trim_end_matches('/').contains('/') => Err(error),
+        _ => Ok(None),
+    }
 }
 
 fn plan(verb: &str, subject: String, path: Option<&str>, scope: PathBuf) -> Plan {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use neo_core::text::count;
 use neo_core::{BoxError, Link};
@@ -11,17 +11,24 @@ use neo_workspace::{Workspace, find_root};
 
 /// A glob, tried on a path relative to each of a few folders.
 pub(super) struct Pattern {
-    matcher: GlobMatcher,
+    matcher: GlobSet,
     bases: Vec<PathBuf>,
 }
 
 impl Pattern {
     pub(super) fn new(glob: &str, bases: &[&Path]) -> Result<Self, BoxError> {
-        let built = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build();
-        let glob = built.map_err(|error| format!("Invalid glob: {error}."))?;
+        let build = |glob: &str| {
+            let mut builder = GlobBuilder::new(glob.trim_start_matches("./"));
+            builder.literal_separator(true).empty_alternates(true).build()
+        };
+        // Brackets may also be part of a name, as in the `app/[id]/page.tsx` of web frameworks.
+        let literal = glob.contains(']').then(|| build(&glob.replace('[', r"\[")).ok()).flatten();
+        let matcher = (build(glob).or_else(|error| literal.clone().ok_or(error)))
+            .and_then(|glob| GlobSet::new([glob].into_iter().chain(literal)))
+            .map_err(|error| format!("Invalid glob: {error}."))?;
         let mut bases: Vec<PathBuf> = bases.iter().map(PathBuf::from).collect();
         bases.dedup();
-        Ok(Self { matcher: glob.compile_matcher(), bases })
+        Ok(Self { matcher, bases })
     }
 
     pub(super) fn matches(&self, path: &Path) -> bool {

@@ -86,6 +86,37 @@ async fn grep_options() {
 }
 
 #[tokio::test]
+async fn greps_glob_takes_folders_lists_and_any_kind_of_path() {
+    let mut bench = repository("src/deep");
+    let absolute = format!("{}/src/*.rs", bench.project.root.display());
+    for (glob, files) in [
+        (&*absolute, "../a.rs\n"),
+        ("../*.rs", "../a.rs\n"),
+        ("deep", "b.rs\n"),
+        ("deep/", "b.rs\n"),
+        ("!deep", "../a.rs\n"),
+        ("!src/deep/", "../a.rs\n"),
+        ("a.*, *.yml", "../a.rs\n"),
+        ("src/a.rs,src/deep/*", "../a.rs\nb.rs\n"),
+        ("dist/*.js", "../../dist/app.js\n"),
+    ] {
+        let input = json!({"pattern": "total|bundled", "glob": glob, "files_only": true});
+        assert_eq!(bench.ok("grep", input).await, files, "{glob}");
+    }
+}
+
+#[tokio::test]
+async fn brackets_also_match_themselves() {
+    let mut bench = repository(".");
+    for file in ["app/[id]/page.tsx", "app/[post-id]/page.tsx", "app/[[...all]]/page.tsx"] {
+        bench.project.write(file, "page");
+        let grep = json!({"pattern": "page", "glob": file, "files_only": true});
+        assert_eq!(bench.ok("grep", grep).await.trim(), file);
+        assert_eq!(bench.ok("glob", json!({"pattern": file})).await.trim(), file);
+    }
+}
+
+#[tokio::test]
 async fn glob_patterns() {
     let mut bench = repository(".");
     let absolute = format!("{}/src/*.rs", bench.project.root.display());
