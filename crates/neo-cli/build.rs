@@ -1,8 +1,27 @@
-//! Stamps the version from git.
+//! Stamps the version from git, and has the linker keep start-up code together.
 
 use std::process::Command;
 
 fn main() {
+    stamp_version();
+    order_functions();
+}
+
+/// Only with rustc's own linker, as some others do not read linker scripts.
+fn order_functions() {
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    let is_own_linker = variable("RUSTC_LINKER").is_empty()
+        && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    if is_own_linker
+        && variable("PROFILE") == "release"
+        && variable("TARGET") == "x86_64-unknown-linux-gnu"
+    {
+        println!("cargo::rustc-link-arg-bins=-T{}/startup.ld", variable("CARGO_MANIFEST_DIR"));
+        println!("cargo::rerun-if-changed=startup.ld");
+    }
+}
+
+fn stamp_version() {
     // A copy that was unpacked inside someone else's repository must not take its version.
     let is_tracked = git(&["ls-files", "--error-unmatch", "build.rs"]).is_some();
     let version = is_tracked.then(|| git(&["describe", "--tags", "--always", "--dirty"])).flatten();

@@ -1,6 +1,7 @@
 //! Development tasks: `cargo xtask <task>`.
 
 mod docs;
+mod layout;
 mod links;
 mod reference;
 
@@ -18,6 +19,8 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Rewrite the list of start-up functions that the linker keeps together; needs valgrind
+    Layout,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -26,5 +29,6 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Docs { check: false } => docs::write(root),
         Task::Docs { check: true } => docs::check(root),
+        Task::Layout => layout::write(root),
     }
 }
