@@ -226,10 +226,16 @@ impl Agent {
         self.record(Entry::Epoch { cause, epoch: self.next_epoch() });
     }
 
-    pub(crate) fn record(&mut self, entry: Entry) {
-        if let Entry::Spend(spend) = entry {
+    /// Puts `spend` on record, with whatever tools and layers have charged meanwhile.
+    pub(crate) fn pay(&mut self, mut spend: Spend) {
+        spend += self.link.take_charges();
+        if spend != Spend::default() {
             self.turn_spend += spend;
+            self.record(Entry::Spend(spend));
         }
+    }
+
+    pub(crate) fn record(&mut self, entry: Entry) {
         self.journal(&entry);
         self.conversation.apply(entry);
     }

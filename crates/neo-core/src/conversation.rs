@@ -208,6 +208,19 @@ impl Conversation {
             .collect()
     }
 
+    /// Whether the history holds anything that `repair` would remove.
+    pub(crate) fn is_changed_by(&self, repair: Repair) -> bool {
+        self.messages.iter().any(|message| {
+            let mut repaired = message.clone();
+            match (repair, &mut repaired) {
+                (Repair::Images, message) => drop_images(message),
+                (Repair::Reasoning, Message::Step(step)) => drop_reasoning(step),
+                (Repair::Reasoning, _) => {}
+            }
+            repaired != *message
+        })
+    }
+
     pub(crate) fn has_call(&self, id: &str) -> bool {
         self.messages.iter().any(|message| {
             matches!(message, Message::Step(step) if step.tool_uses().any(|used| used.call.id == id))
@@ -233,7 +246,7 @@ impl Conversation {
     fn push(&mut self, mut message: Message) {
         if let Message::Step(step) = &mut message {
             // Providers refuse a reply that is empty or ends in reasoning, or that comes first.
-            while step.parts.pop_if(|part| matches!(part, Part::Thinking { .. })).is_some() {}
+            while step.parts.pop_if(|part| !may_end_a_reply(part)).is_some() {}
             if !step.parts.iter().any(says_something) {
                 return;
             }
@@ -265,7 +278,10 @@ impl Conversation {
             match &mut message {
                 // The new system prompt states the facts afresh.
                 Message::Note(Note { topic: Some(_), .. }) => continue,
-                Message::Step(step) => drop_reasoning(step),
+                Message::Step(step) => {
+                    step.context_tokens = None;
+                    drop_reasoning(step);
+                }
                 Message::User(_) | Message::Note(_) => {}
             }
             self.push(message);
@@ -291,8 +307,12 @@ fn says_something(part: &Part) -> bool {
     }
 }
 
+/// Blank text is sent only if it carries something, such as a signature.
+fn may_end_a_reply(part: &Part) -> bool {
+    says_something(part) || matches!(part, Part::Text { replay: Some(_), .. })
+}
+
 fn drop_reasoning(step: &mut Step) {
-    step.context_tokens = None;
     step.parts.retain(says_something);
     for part in &mut step.parts {
         match part {
@@ -303,20 +323,22 @@ fn drop_reasoning(step: &mut Step) {
 }
 
 pub(crate) fn drop_images(message: &mut Message) {
-    let replace = |images: &mut Vec<Image>, text: &mut String| {
-        for _ in images.drain(..) {
-            text.push_str("\n[An image was here and has been removed.]");
-        }
-    };
     match message {
-        Message::User(prompt) => replace(&mut prompt.images, &mut prompt.text),
+        Message::User(prompt) => note_removal(&mut prompt.images, &mut prompt.text),
         Message::Note(_) => {}
         Message::Step(step) => {
             for part in &mut step.parts {
                 if let Part::Tool(ToolUse { result, .. }) = part {
-                    replace(&mut result.images, &mut result.text);
+                    note_removal(&mut result.images, &mut result.text);
                 }
             }
         }
+    }
+}
+
+/// Removes `images`, and says so in the `text` that they came with.
+pub(crate) fn note_removal(images: &mut Vec<Image>, text: &mut String) {
+    for _ in images.drain(..) {
+        text.push_str("\n[An image was here and has been removed.]");
     }
 }

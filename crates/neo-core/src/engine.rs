@@ -6,7 +6,9 @@ use std::sync::Arc;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::sync::mpsc;
 
-use crate::{Agent, AnyTool, Client, Command, Event, Link, Response, SlashCommand, SlashContext};
+use crate::{
+    Agent, AnyTool, Client, Command, Event, Link, Response, SlashCommand, SlashContext, Spend,
+};
 
 impl Agent {
     /// Runs the agent as a task on the current tokio runtime, until it is told to quit or every
@@ -49,6 +51,7 @@ async fn serve(mut agent: Agent, mut inbox: Inbox) {
                     SlashContext { link: link.clone(), tools: &tools, agent: Some(&mut agent) };
                 let run = run_slash(inbox.slash.clone(), name, args, context);
                 let response = inbox.attend(run, &link, Work::Other).await;
+                agent.pay(Spend::default());
                 agent.save();
                 agent.show_status();
                 respond(response, &link);
@@ -98,6 +101,10 @@ async fn run_slash(
 }
 
 fn respond(response: Response, link: &Link) {
+    let response = match response {
+        Response::Prompt(prompt) if link.is_cancelled() => Response::Draft(prompt),
+        response => response,
+    };
     if let Response::Prompt(prompt) = &response {
         link.steer(prompt.clone());
     }
@@ -129,15 +136,23 @@ impl Inbox {
         }
     }
 
-    /// Drives `work` to its end, and serves the commands that arrive meanwhile.
-    async fn attend<T>(&mut self, work: impl Future<Output = T>, link: &Link, kind: Work) -> T {
+    /// Drives `work` and the slash commands that run beside it to their ends, and serves the
+    /// commands that arrive meanwhile.
+    async fn attend<T>(&mut self, work: impl Future<Output = T>, link: &Link, mut kind: Work) -> T {
         tokio::pin!(work);
         let mut asides = FuturesUnordered::new();
         let mut connected = true;
-        let output = loop {
+        let mut output = None;
+        loop {
+            if let Some(output) = output.take_if(|_| asides.is_empty()) {
+                return output;
+            }
             let command = tokio::select! {
                 biased;
-                output = &mut work => break output,
+                finished = &mut work, if output.is_none() => {
+                    (output, kind) = (Some(finished), Work::Other);
+                    continue;
+                }
                 Some(response) = asides.next() => {
                     respond(response, link);
                     continue;
@@ -168,10 +183,6 @@ impl Inbox {
                     connected = false;
                 }
             }
-        };
-        while let Some(response) = asides.next().await {
-            respond(response, link);
         }
-        output
     }
 }

@@ -12,7 +12,7 @@ pub(crate) fn text_tokens(text: &str) -> u64 {
 }
 
 /// The string values are nearly all of a call's arguments, and are measured without copying.
-fn json_tokens(value: &Value) -> u64 {
+pub(crate) fn json_tokens(value: &Value) -> u64 {
     match value {
         Value::String(text) => text_tokens(text) + 1,
         Value::Array(items) => items.iter().map(json_tokens).sum(),

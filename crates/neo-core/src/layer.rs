@@ -41,6 +41,9 @@ pub trait Layer: Send + Sync {
         Ok(())
     }
 
+    /// The request is over, however it ended, and so are the calls of its reply. Must not block.
+    fn after_reply(&self, turn: Turn<'_>) {}
+
     /// The history is about to be summarised, after which the facts are read afresh.
     async fn before_compaction(&self, turn: Turn<'_>) {}
 

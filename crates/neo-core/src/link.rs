@@ -108,7 +108,7 @@ impl Link {
         self.shared().status.clone()
     }
 
-    /// Adds what a tool spent on a model of its own to the conversation's total.
+    /// Adds what a tool or a layer spent on a model of its own to the conversation's total.
     pub fn charge(&self, spend: Spend) {
         self.shared().charges += spend;
     }

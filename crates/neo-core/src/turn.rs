@@ -60,9 +60,15 @@ impl Agent {
             *answer = step.text();
             self.record(Entry::Message(Message::Step(step)));
             self.show_status();
+            self.layers.iter().for_each(|layer| layer.after_reply(self.turn()));
 
             paused = matches!(ending, Ending::Stopped(Stop::Paused));
             match ending {
+                Ending::Retry(retry) => {
+                    let reason = retry.reason;
+                    self.link
+                        .warn(format!("Carrying on from the calls that had started: {reason}"));
+                }
                 Ending::Cancelled => return Err(Outcome::Cancelled),
                 Ending::Failed(error) => {
                     self.recover(error, &mut recoveries).await?;
@@ -73,7 +79,7 @@ impl Agent {
                     let reason = "the reply hit the model's output limit; ask it to continue";
                     return Err(Outcome::Failed(reason.into()));
                 }
-                Ending::Stopped(_) | Ending::Retry(_) => recoveries.clear(),
+                Ending::Stopped(_) => recoveries.clear(),
             }
             if !called && !paused && self.may_stop().await? {
                 return Ok(());
@@ -171,8 +177,7 @@ impl Agent {
                 }
             }
         };
-        spend += self.link.take_charges();
-        self.record(Entry::Spend(spend));
+        self.pay(spend);
         (step, ending)
     }
 
@@ -186,12 +191,14 @@ impl Agent {
         tried.push(error.kind);
         match error.kind {
             ProviderErrorKind::Overflow if tries < MAX_OVERFLOW_COMPACTIONS => {
-                match self.compact(None).await {
+                match self.compact_after_overflow().await {
                     Err(CompactionError::Disabled | CompactionError::NothingToCompact) => {}
                     compacted => return Ok(compacted?),
                 }
             }
-            ProviderErrorKind::History(repair) if tries == 0 => {
+            ProviderErrorKind::History(repair)
+                if tries == 0 && self.conversation.is_changed_by(repair) =>
+            {
                 let removed = match repair {
                     Repair::Reasoning => "the model's earlier reasoning",
                     Repair::Images => "the images",
@@ -231,9 +238,11 @@ impl Agent {
         for layer in &self.layers {
             layer.after_turn(&outcome, self.turn()).await;
         }
-        if outcome != Outcome::Done {
+        // Steering that stays opens the next turn, which must not follow a cancel or a quit.
+        if outcome != Outcome::Done || self.link.is_cancelled() {
             self.link.return_steering();
         }
+        self.pay(Spend::default());
         self.save();
         self.show_status();
         self.link.emit(Event::TurnEnded(TurnEnd { outcome, answer, spend: self.turn_spend }));

@@ -144,7 +144,7 @@ fn a_compaction_survives_a_resume() {
     let [.., compacted, resumed] = &server.requests()[..] else { panic!() };
     compacted.assert_prefix_of(resumed);
     assert!(resumed.contains("We counted.") && resumed.contains("Do not touch api.rs"));
-    assert!(!resumed.contains("2999"));
+    assert!(resumed.contains("2999") && !resumed.contains("2001"), "only its ends should stay");
 }
 
 #[test]

@@ -56,6 +56,19 @@ async fn a_request_is_never_sent_again_once_a_call_has_started() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_user_hears_of_a_broken_reply_that_is_not_retried() {
+    let provider = ScriptedProvider::new([vec![read("a"), pause(2), Action::Cut], vec![]]);
+    let mut client = agent(&provider).0.start();
+    client.send(neo_core::Command::Prompt("go".into()));
+    let notice = until(&mut client, |event| match event {
+        neo_core::Event::Notice { text, .. } => Some(text),
+        neo_core::Event::TurnEnded(_) => Some(String::new()),
+        _ => None,
+    });
+    assert_eq!(notice.await, "Carrying on from the calls that had started: the connection broke");
+}
+
+#[tokio::test(start_paused = true)]
 async fn bad_calls_get_results_that_the_model_can_act_on() {
     let reply = vec![
         call("wrok", json!({})),

@@ -69,6 +69,7 @@ async fn cached_tokens_count_towards_the_window_and_past_requests_do_not() {
     assert_snapshot!(last_request(&provider), @"
     user: go
     note: Summary: said
+    step: did b
     ");
 }
 
@@ -151,13 +152,13 @@ async fn compaction_that_frees_too_little_stops_with_the_reason() {
     let fits = compacting(&worker(1, 2_000), 1_800).start().run(&large_prompt).await;
     assert_eq!(fits.outcome, Outcome::Done);
     let huge_prompt = compacting(&worker(1, 1_500), 1_000).start().run(&large_prompt).await;
-    assert_snapshot!(format!("{:?}", huge_prompt.outcome), @r#"Failed("compaction cannot free enough: the instructions, tools and latest message take about 1290 of 1000 tokens; start afresh or use a model with a larger window")"#);
+    assert_snapshot!(format!("{:?}", huge_prompt.outcome), @r#"Failed("compaction cannot free enough: the instructions, tools and latest message take about 1290 of 1000 tokens; send a shorter one, or use a model with a larger window")"#);
 
     let always_full =
         ScriptedProvider::answering(|_, _| Ok(vec![cached(90_000), say("on"), read("a")]));
     let end = compacting(&always_full, 100_000).start().run("go").await;
     assert!(end.spend.requests < 10, "{end:?}");
-    assert_snapshot!(format!("{:?}", end.outcome), @r#"Failed("compaction cannot free enough: the instructions, tools and latest message take about 91000 of 100000 tokens; start afresh or use a model with a larger window")"#);
+    assert_snapshot!(format!("{:?}", end.outcome), @r#"Failed("compaction cannot free enough: the instructions, tools and latest message take about 91000 of 100000 tokens; send a shorter one, or use a model with a larger window")"#);
 }
 
 #[tokio::test(start_paused = true)]
@@ -174,4 +175,53 @@ async fn compaction_on_request_passes_the_focus_and_caps_the_summary() {
     agent.compact(Some("the parser")).await.unwrap();
     assert!(last_request(&provider).ends_with("<focus>\nthe parser\n</focus>"));
     assert!(agent.conversation().context_tokens() < 9_000);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_prompt_too_large_for_the_window_costs_only_its_own_turn() {
+    // The window that Neo believes in, the size of the prompt, and whether a turn came before it.
+    for (window, words) in [(8_000, 8_000), (8_000, 1_000_000), (1_000_000, 8_000)] {
+        for is_first in [true, false] {
+            let provider = worker(1, 8_000);
+            let mut client = compacting(&provider, window).start();
+            if !is_first {
+                client.run("do not touch `api.rs`").await;
+            }
+            let refused = client.run("word ".repeat(words)).await;
+            assert!(matches!(refused.outcome, Outcome::Failed(_)));
+
+            let next = client.run("read the file instead").await;
+            assert_eq!(next.outcome, Outcome::Done, "{window} {words} {is_first}");
+            assert!(next.spend.requests < 15, "{next:?}");
+            assert_eq!(last_request(&provider).contains("`api.rs`"), !is_first);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_prompt_past_the_threshold_may_use_the_rest_of_the_window() {
+    let provider = ScriptedProvider::answering(|index, _| {
+        Ok(if index < 10 { vec![read("a")] } else { vec![say("finished")] })
+    });
+    let end = compacting(&provider, 10_000).start().run("word ".repeat(6_000)).await;
+    assert_eq!((end.outcome, end.spend.requests), (Outcome::Done, 11));
+}
+
+#[tokio::test(start_paused = true)]
+async fn results_too_large_for_the_window_reach_the_model_cut_to_fit() {
+    for window in [8_000, 1_000_000] {
+        let provider = ScriptedProvider::answering(|_, request| {
+            if tokens(request) > 8_000 {
+                Err(ProviderError::new(ProviderErrorKind::Overflow, "too long"))
+            } else if is_summary(request) || outline(&request.messages).contains("step: 日日") {
+                Ok(vec![say("seen")])
+            } else {
+                Ok(vec![read("huge"), read("a"), read("huge")])
+            }
+        });
+        let end = compacting(&provider, window).max_requests(5).start().run("go").await;
+        assert_eq!(end.outcome, Outcome::Done, "{window}");
+        let request = last_request(&provider);
+        assert!(request.contains("日 | did a | 日") && request.contains("bytes cut here"));
+    }
 }

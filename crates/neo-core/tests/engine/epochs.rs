@@ -79,4 +79,6 @@ async fn a_refused_history_is_repaired_for_good_and_tried_once_more() {
     "#);
     let end = client.run("hopeless").await;
     assert_eq!((end.outcome, end.spend.requests), (Outcome::Failed("refused".into()), 2));
+    // With nothing left to remove, the same request is not sent twice.
+    assert_eq!(client.run("still").await.spend.requests, 1);
 }

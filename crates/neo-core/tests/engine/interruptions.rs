@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use insta::assert_snapshot;
-use neo_core::{Command, Conversation, Event, Message, Outcome, Part, Stop};
+use neo_core::{
+    Answer, BoxError, Command, Conversation, Event, Layer, Message, Outcome, Part, Question,
+    Response, SlashCommand, SlashContext, SlashSpec, Spend, Stop, Turn, async_trait,
+};
 use neo_testkit::{Action, ScriptedProvider, say, think};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -98,12 +101,82 @@ async fn a_call_left_by_a_dead_process_is_answered_and_not_run_again() {
     assert!(resumed_again.starts_with(&last_request(&provider)), "{resumed_again}");
 }
 
+/// Takes a second to end a turn, and spends a dollar on it.
+struct SlowToEnd;
+
+#[async_trait]
+impl Layer for SlowToEnd {
+    async fn after_turn(&self, _: &Outcome, turn: Turn<'_>) {
+        turn.link.inform("ending");
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        turn.link.charge(Spend { requests: 1, cost_usd: Some(1.0), ..Spend::default() });
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn steering_that_came_as_the_turn_ended_does_not_outlive_a_cancel_or_a_quit() {
+    for stop in [Command::Cancel, Command::Quit] {
+        let provider = ScriptedProvider::new([vec![say("Done.")]]);
+        let mut client = agent(&provider).0.layer(Arc::new(SlowToEnd)).start();
+        client.send(Command::Prompt("go".into()));
+        until(&mut client, |event| matches!(event, Event::Notice { .. }).then_some(())).await;
+        client.send(Command::Prompt("late".into()));
+        client.send(stop);
+        until(&mut client, |event| matches!(event, Event::Returned { .. }).then_some(())).await;
+        client.close().await;
+        assert_eq!(provider.requests().len(), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_layer_spends_after_the_last_request_is_counted() {
+    let (provider, store) =
+        (ScriptedProvider::new([vec![say("Done.")]]), Arc::new(Memory::default()));
+    let mut client = agent(&provider).0.layer(Arc::new(SlowToEnd)).store(store.clone()).start();
+    let spend = client.run("go").await.spend;
+    assert_eq!((spend.cost_usd, store.conversation().spend()), (Some(1.01), spend));
+}
+
+/// Asks a question, and then has a prompt run whatever the answer.
+struct Asks;
+
+#[async_trait]
+impl SlashCommand for Asks {
+    fn spec(&self) -> SlashSpec {
+        SlashSpec::new("asks", "", "")
+    }
+
+    async fn run(&self, _: &str, context: SlashContext<'_>) -> Result<Response, BoxError> {
+        Ok(Response::Prompt(format!("{:?}", context.link.ask(Question::default()).await).into()))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slash_command_that_outlasts_its_turn_can_still_be_answered_or_cancelled() {
+    for (reply, expected) in [
+        (Command::Answer { id: 1, answer: Answer::Yes }, Response::Prompt("Yes".into())),
+        (Command::Cancel, Response::Draft("No".into())),
+    ] {
+        let provider = ScriptedProvider::answering(|_, _| Ok(vec![pause(1), say("Done.")]));
+        let mut client = agent(&provider).0.command(Arc::new(Asks)).start();
+        client.send(Command::Prompt("go".into()));
+        client.send(Command::Slash { name: "asks".into(), args: String::new() });
+        turn_end(&mut client).await;
+        client.send(reply);
+        let response =
+            |event| if let Event::Response { response } = event { Some(response) } else { None };
+        assert_eq!(until(&mut client, response).await, expected);
+    }
+}
+
 fn assert_valid(messages: &[Message]) {
     assert!(!matches!(messages.first(), Some(Message::Step(_))));
     let mut ids = HashSet::new();
     for message in messages {
         if let Message::Step(step) = message {
-            assert!(!matches!(step.parts.last(), None | Some(Part::Thinking { .. })));
+            let is_sent = |part: &&Part| !matches!(part, Part::Text { text, .. } if text == " ");
+            let last = step.parts.iter().rfind(is_sent);
+            assert!(!matches!(last, None | Some(Part::Thinking { .. })));
             assert!(step.tool_uses().all(|used| ids.insert(used.call.id.clone())));
         }
     }
@@ -112,6 +185,7 @@ fn assert_valid(messages: &[Message]) {
 fn any_action() -> impl Strategy<Value = Action> {
     prop::sample::select(vec![
         say("text"),
+        say(" "),
         think("hm"),
         read("a"),
         write("b"),
