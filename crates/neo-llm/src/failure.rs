@@ -15,7 +15,8 @@ use crate::vendor::is_loopback;
 use crate::{Auth, Vendor};
 
 const MAX_DETAIL_CHARS: usize = 600;
-/// A server that asks for a longer wait has a limit that the user should hear of instead.
+/// A server that asks for a longer wait, which the usual retries could not outlast, has a limit
+/// that the user should hear of instead.
 const MAX_WAIT: Duration = Duration::from_secs(120);
 
 // Codes and wordings by which vendors say the same thing, in lower case.
@@ -51,7 +52,13 @@ const BAD_REASONING: &[&str] = &[
     "bound to a different conversation",
     "invalid `signature`",
     "cannot be modified",
-    "invalid_encrypted_content",
+    "final block",
+    // Half of a hosted search, such as one that was paused and then interrupted.
+    "srvtoolu_",
+    "server_tool_use",
+    "web_search_tool_result",
+    "encrypted_index",
+    "encrypted_content",
     "without its required",
     "thought signature",
     "thought_signature",
@@ -233,7 +240,7 @@ impl Failure {
                 (_, None) => format!("Run `neo login {name}` to store a key"),
             },
             (Cause::Overflow, _) if vendor.local => raise_window(vendor),
-            (Cause::Overflow, _) => "Start a new conversation, or send less at once".into(),
+            (Cause::Overflow, _) => "Send less at once, or use a model with a larger window".into(),
             (Cause::NotFound, _) => format!("Check the model with `neo models`, and {setting}"),
             (Cause::NoThinking, _) => {
                 "If this model cannot think, give it `efforts: []` in ~/.neo/models.yaml".into()

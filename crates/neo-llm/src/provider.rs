@@ -21,7 +21,8 @@ use crate::symptoms::{Symptom, Watch};
 use crate::wire::{Ask, Decoded};
 use crate::{Dialect, Endpoint, ModelInfo, history};
 
-const MAX_BACKOFF: Duration = Duration::from_secs(15);
+/// No wait is longer. A server that asked for more is tried again, and says how much is left.
+const MAX_DELAY: Duration = Duration::from_secs(30);
 const MAX_CACHE_KEY_BYTES: usize = 64;
 /// How long a connection is kept for the bytes that follow a reply's last event.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
@@ -70,7 +71,7 @@ impl Provider for HttpProvider {
         };
         let backoff = ExponentialBuilder::new()
             .with_min_delay(shared.endpoint.retry_delay)
-            .with_max_delay(MAX_BACKOFF)
+            .with_max_delay(MAX_DELAY)
             .with_max_times(vendor.retries as usize)
             .with_jitter();
         let events = async_stream::stream! {
@@ -91,7 +92,8 @@ impl Provider for HttpProvider {
                     yield Err(failure.into_error(&vendor));
                     return;
                 };
-                let delay = failure.wait.filter(|wait| !wait.is_zero()).unwrap_or(backoff);
+                let asked_for = failure.wait.filter(|wait| !wait.is_zero());
+                let delay = asked_for.unwrap_or(backoff).min(MAX_DELAY);
                 yield Ok(StreamEvent::Retry(Retry {
                     reason: failure.reason(),
                     attempt,

@@ -162,6 +162,7 @@ async fn each_vendors_words_for_a_history_that_needs_repair_are_known() {
         (500, "the model is loaded with context length of only 4096", Overflow),
         (400, "This block is bound to a different conversation", History(Repair::Reasoning)),
         (400, "Function call is missing a thought_signature", History(Repair::Reasoning)),
+        (400, "The final block in an assistant message cannot be", History(Repair::Reasoning)),
         (400, "image dimensions exceed max allowed size", History(Repair::Images)),
         (500, "image input is not supported", History(Repair::Images)),
     ] {

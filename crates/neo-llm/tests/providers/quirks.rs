@@ -133,6 +133,36 @@ async fn responses_items_go_back_with_every_field_as_it_came() {
     assert_eq!(replayed(OPENAI, heard).await["input"].as_array().unwrap()[1..5], items[..]);
 }
 
+/// A reply of these blocks, each with its one delta.
+fn anthropic_blocks(blocks: &[(Value, Option<Value>)], stop_reason: &str) -> Reply {
+    let events = blocks.iter().enumerate().flat_map(|(index, (block, delta))| {
+        [
+            json!({ "type": "content_block_start", "index": index, "content_block": block }),
+            json!({ "type": "content_block_delta", "index": index, "delta": delta }),
+            json!({ "type": "content_block_stop", "index": index }),
+        ]
+    });
+    let stop = json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason } });
+    Reply::events(events.chain([stop, json!({ "type": "message_stop" })]))
+}
+
+#[tokio::test]
+async fn a_search_that_is_paused_before_any_text_goes_back_and_survives_an_interruption() {
+    let search = json!({ "type": "server_tool_use", "id": "srvtoolu_1", "input": {} });
+    let paused = anthropic_blocks(&[(search.clone(), None)], "pause_turn");
+    let server = MockServer::new([
+        paused,
+        Reply::error(403, "permission_error", "Not now"),
+        Reply::error(400, "error", "tool use `srvtoolu_1` was found without its result"),
+        vec![say("Done.")].into(),
+    ]);
+    let mut client = ANTHROPIC.agent(&server).start();
+    client.run("Search").await;
+    assert_eq!(server.requests()[1].body["messages"][1]["content"], json!([search]));
+    assert_eq!(client.run("Never mind").await.answer, "Done.");
+    assert!(!server.requests()[3].contains("srvtoolu_1"));
+}
+
 #[tokio::test]
 async fn an_anthropic_search_reads_as_one_text_and_goes_back_as_it_came() {
     let citation = json!({ "type": "web_search_result_location", "encrypted_index": "i" });
@@ -144,16 +174,7 @@ async fn an_anthropic_search_reads_as_one_text_and_goes_back_as_it_came() {
         (json!({ "type": "text", "text": "It is " }), None),
         (json!({ "type": "text", "text": "fast." }), Some(json!({ "citation": citation }))),
     ];
-    let events = blocks.iter().enumerate().flat_map(|(index, (block, delta))| {
-        [
-            json!({ "type": "content_block_start", "index": index, "content_block": block }),
-            json!({ "type": "content_block_delta", "index": index, "delta": delta }),
-            json!({ "type": "content_block_stop", "index": index }),
-        ]
-    });
-    let stop = json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" } });
-    let events = events.chain([stop, json!({ "type": "message_stop" })]);
-    let heard = ANTHROPIC.hear([Reply::events(events)]).await;
+    let heard = ANTHROPIC.hear([anthropic_blocks(&blocks, "end_turn")]).await;
     assert!(matches!(&heard.parts[3..], [Part::Text { text, .. }] if text == "It is fast."));
     let mut expected = json!(blocks.map(|(block, _)| block));
     expected[1]["input"] = json!({ "query": "neo" });

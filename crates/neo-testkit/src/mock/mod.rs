@@ -10,7 +10,6 @@ mod responses;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
-use neo_core::Stop;
 use serde_json::{Value, json};
 
 pub use self::received::{Protocol, Received};
@@ -64,7 +63,7 @@ impl MockServer {
             log.requests.push(request.clone());
             drop(log);
             let reply: Reply = script(index, &request).into();
-            shared.lock().unwrap().paused |= reply.stop() == Stop::Paused;
+            shared.lock().unwrap().paused |= reply.pauses();
             reply.render(index, &request)
         });
         Self { http, log }

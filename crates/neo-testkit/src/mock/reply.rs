@@ -104,7 +104,17 @@ impl Reply {
         Self { content, headers: Vec::new(), chunk_sizes: Vec::new(), untidy: false }
     }
 
-    pub(super) fn stop(&self) -> Stop {
+    /// Whether the next request may end with this reply.
+    pub(super) fn pauses(&self) -> bool {
+        match &self.content {
+            Content::Raw(response) => response.body.iter().any(|piece| {
+                matches!(piece, Piece::Bytes(bytes) if String::from_utf8_lossy(bytes).contains("pause_turn"))
+            }),
+            _ => self.stop() == Stop::Paused,
+        }
+    }
+
+    fn stop(&self) -> Stop {
         let Content::Actions { actions, .. } = &self.content else { return Stop::Finished };
         let stop = |action: &Action| {
             if let Action::Stop(stop) = action { Some(stop.clone()) } else { None }

@@ -89,7 +89,8 @@ impl Reply {
         let text = blocks.iter().map(|block| string(&block["text"])).collect();
         let is_plain = blocks.len() <= 1 && blocks.iter().all(|block| block["citations"].is_null());
         blocks.retain(|block| !string(&block["text"]).trim().is_empty());
-        out.part(Part::Text { text, replay: (!is_plain).then(|| blocks.into()) });
+        let replay = (!is_plain && !blocks.is_empty()).then(|| blocks.into());
+        out.part(Part::Text { text, replay });
     }
 
     /// The figures are running totals, and any may be missing.
@@ -132,8 +133,9 @@ impl Reply {
         rest.for_each(|block| self.close(block, parse, out));
         self.deliver_prose(out);
         if stop == Stop::Paused {
-            // The engine trims thinking parts off a reply's end, but a paused search must go back.
-            out.part(Part::Text { text: String::new(), replay: Some(json!([])) });
+            // The engine keeps only a reply that ends in words, and a paused search must go back
+            // whole. This model is sent nothing in their place.
+            out.part(Part::Text { text: "(searching the web)".into(), replay: Some(json!([])) });
         }
         Ok(stop)
     }
