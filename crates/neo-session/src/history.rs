@@ -5,9 +5,10 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
+use jiff::Timestamp;
 use neo_core::{Conversation, Entry, Message, Prompt, ToolStatus};
 
-use crate::record::{Changes, Node, NodeId, Position, Record, check_format};
+use crate::record::{Baseline, Changes, Node, NodeId, Position, Record, check_format};
 use crate::{Error, Summary, threads};
 
 /// How much of a log one thread parses at a time.
@@ -19,6 +20,17 @@ pub(crate) struct Checkpoint {
     pub(crate) position: Position,
     /// How many sets of changes came before it.
     pub(crate) changes: usize,
+}
+
+/// Why nothing is known of what a turn changed.
+pub(crate) const CUT_SHORT: &str = "Neo stopped before it could note the changes";
+
+/// A turn that may have changed files, and has not said which.
+#[derive(Default)]
+pub(crate) struct Unnoted {
+    pub(crate) baseline: Baseline,
+    /// Its last sign of life.
+    pub(crate) until: Timestamp,
 }
 
 /// A node in its place.
@@ -40,8 +52,8 @@ pub(crate) struct History {
     pub(crate) summary: Summary,
     /// The numbers of the lines that could not be read.
     pub(crate) damaged: Vec<usize>,
-    /// A call that may change files has started, and no set of changes has followed.
-    is_changing: bool,
+    /// The last turn, if it is still running or its process died.
+    pub(crate) unnoted: Option<Unnoted>,
 }
 
 impl History {
@@ -68,7 +80,6 @@ impl History {
                 }
             }
         }
-        history.end_turn();
         Ok(history)
     }
 
@@ -76,8 +87,9 @@ impl History {
         match record {
             Record::NeoSession { .. } => {}
             Record::Node(node) => self.add_node(node),
+            Record::Baseline(more) => self.unnoted.get_or_insert_default().baseline.extend(more),
             Record::Changes(changes) => {
-                self.is_changing = false;
+                self.unnoted = None;
                 self.changes.push(changes);
             }
             Record::Move(moved) => {
@@ -95,11 +107,12 @@ impl History {
 
     fn add_node(&mut self, node: Box<Node<'static>>) {
         match &*node.entry {
-            Entry::Started { .. } => self.is_changing = true,
+            Entry::Started { .. } => self.unnoted.get_or_insert_default().until = node.at,
+            // A step with an unknown outcome was written later, by the process that resumed.
             Entry::Message(Message::Step(step))
-                if step.tool_uses().any(|used| used.result.status == ToolStatus::Unknown) =>
+                if step.tool_uses().all(|used| used.result.status != ToolStatus::Unknown) =>
             {
-                self.end_turn();
+                self.unnoted.iter_mut().for_each(|turn| turn.until = node.at);
             }
             _ if node.opens_turn => {
                 self.end_turn();
@@ -117,9 +130,8 @@ impl History {
     }
 
     fn end_turn(&mut self) {
-        if std::mem::take(&mut self.is_changing) {
-            let gap = Some("Neo stopped before it could note the changes".into());
-            self.changes.push(Changes { gap, ..Changes::default() });
+        if self.unnoted.take().is_some() {
+            self.changes.push(Changes { gap: Some(CUT_SHORT.into()), ..Changes::default() });
         }
     }
 

@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use neo_core::{Entry, Message};
 use neo_workspace::atomic::create_private_dir;
 
-use crate::history::History;
-use crate::record::{Changes, FORMAT, Move, Node, NodeId, Position, Record};
+use crate::history::{History, Unnoted};
+use crate::record::{Baseline, Changes, FORMAT, Move, Node, NodeId, Position, Record};
 use crate::{Error, SessionId, Sessions, Summary};
 
 /// The one writer of a log. Records wait in memory until [`write`](Self::write) succeeds.
@@ -31,6 +31,8 @@ pub(crate) struct Log {
     next_id: NodeId,
     changed_files: HashSet<String>,
     pub(crate) summary: Summary,
+    /// The turn in which the last writer died, until its changes are noted.
+    pub(crate) unnoted: Option<Unnoted>,
 }
 
 impl Log {
@@ -47,6 +49,7 @@ impl Log {
             next_id: 1,
             changed_files: HashSet::new(),
             summary,
+            unnoted: None,
         };
         log.hold(&Record::NeoSession { version: FORMAT });
         log
@@ -56,13 +59,14 @@ impl Log {
     pub(crate) fn open(sessions: &Sessions, id: SessionId) -> Result<(Self, History), Error> {
         let path = sessions.log_path(&id);
         let file = open_locked(&path, &id)?;
-        let history = History::read(&path)?;
+        let mut history = History::read(&path)?;
         let ends_whole = ends_with_newline(&file).map_err(Error::at(&path))?;
         let mut log = Self::new(sessions, id, Summary::default());
         if let Some(ends_whole) = ends_whole {
             log.unwritten = if ends_whole { Vec::new() } else { b"\n".into() };
         }
         log.file = Some(file);
+        log.unnoted = history.unnoted.take();
         log.follow(&history);
         Ok((log, history))
     }
@@ -86,13 +90,14 @@ impl Log {
 
     /// All that the log holds, written or not.
     pub(crate) fn history(&mut self) -> Result<History, Error> {
+        let mut history = History::default();
         if self.file.is_some() {
             self.write_out().map_err(Error::at(&self.path()))?;
-            return History::read(&self.path());
+            history = History::read(&self.path())?;
+        } else {
+            let lines = self.unwritten.split(|byte| *byte == b'\n');
+            lines.filter_map(Record::parse).for_each(|record| history.add(record));
         }
-        let mut history = History::default();
-        let lines = self.unwritten.split(|byte| *byte == b'\n');
-        lines.filter_map(Record::parse).for_each(|record| history.add(record));
         history.summary = self.summary.clone();
         Ok(history)
     }
@@ -123,6 +128,10 @@ impl Log {
         let record = Record::Node(Box::new(node));
         self.hold(&record);
         record
+    }
+
+    pub(crate) fn add_baseline(&mut self, baseline: Baseline) {
+        self.add(Record::Baseline(baseline));
     }
 
     pub(crate) fn add_changes(&mut self, changes: Changes) -> Record<'static> {

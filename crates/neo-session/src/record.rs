@@ -1,13 +1,14 @@
 //! The lines of a log. Users keep these files, so a change here must leave old ones readable.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use neo_core::Entry;
 use serde::{Deserialize, Serialize};
 
-use crate::snapshot::Version;
+use crate::snapshot::{Digest, Version};
 use crate::{Error, Summary};
 
 /// The format that this release writes, and the newest that it reads.
@@ -25,6 +26,7 @@ pub(crate) enum Record<'a> {
         version: u64,
     },
     Node(Box<Node<'a>>),
+    Baseline(Baseline),
     Changes(Changes),
     Move(Move),
     Summary(Box<Summary>),
@@ -40,6 +42,34 @@ pub(crate) struct Node<'a> {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) opens_turn: bool,
     pub(crate) entry: Cow<'a, Entry>,
+}
+
+/// What a turn in progress started from, so that it can be undone should the process die. Each one
+/// adds to those that came since the last [`Changes`].
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    pub(crate) root: PathBuf,
+    /// The saved snapshot, once a call has run that does not say which files it writes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) snapshot: Option<Digest>,
+    /// The paths that calls said they would write, and what was there first.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) written: BTreeMap<String, Option<Version>>,
+    /// Why the turn may make changes that these do not cover.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gap: Option<String>,
+}
+
+impl Baseline {
+    /// Takes in what `later` adds. What is known already came first, and stays.
+    pub(crate) fn extend(&mut self, later: Self) {
+        self.root = later.root;
+        self.snapshot = self.snapshot.or(later.snapshot);
+        self.gap = self.gap.take().or(later.gap);
+        for (path, version) in later.written {
+            self.written.entry(path).or_insert(version);
+        }
+    }
 }
 
 /// What a turn, or a rewind, did to a workspace.
@@ -65,6 +95,9 @@ pub(crate) struct Change {
     pub(crate) added: usize,
     /// Lines removed.
     pub(crate) removed: usize,
+    /// It changed at a time when no call is known to have been running, so perhaps not by Neo's hand.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) unsure: bool,
 }
 
 impl Change {

@@ -76,6 +76,11 @@ impl Session {
         agent.store(Arc::new(self.clone())).layer(Arc::new(settings))
     }
 
+    /// Has the session belong to `cwd` from its next entry on.
+    pub fn move_to(&self, cwd: &Path) {
+        self.log().summary.cwd = cwd.into();
+    }
+
     pub(crate) fn log(&self) -> MutexGuard<'_, Log> {
         lock(&self.log)
     }

@@ -2,6 +2,7 @@
 
 use neo_core::text::one_line;
 use neo_core::{Event, Level, ToolStatus, ToolUse};
+use neo_session::Undo;
 
 const MAX_SUBJECT_CHARS: usize = 72;
 
@@ -27,6 +28,7 @@ pub(super) fn problem(event: &Event) -> Option<String> {
 pub(super) fn activity(event: &Event) -> Option<String> {
     match event {
         Event::Notice { text, .. } => Some(text.clone()),
+        Event::Indicator { name, value } if name == Undo::WAITING => value.clone(),
         Event::CallStarted(call) if !call.plan.only_reads() => {
             let label = &call.plan.label;
             Some(format!("› {} {}", label.verb, one_line(&label.subject, MAX_SUBJECT_CHARS)))

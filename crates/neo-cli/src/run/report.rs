@@ -66,7 +66,9 @@ impl Report {
 
     fn conclude(&mut self, TurnEnd { outcome, answer, spend }: &TurnEnd) {
         self.answer.clone_from(answer);
-        (self.requests, self.usage, self.cost_usd) = (spend.requests, spend.usage, spend.cost_usd);
+        (self.requests, self.usage) = (spend.requests, spend.usage);
+        // Sums of floats end in noise.
+        self.cost_usd = spend.cost_usd.map(|cost| (cost * 1e9).round() / 1e9);
         match outcome {
             Outcome::Done if answer.is_empty() && !self.denied.is_empty() => {
                 self.fail("the model stopped without an answer after a call was denied".into());

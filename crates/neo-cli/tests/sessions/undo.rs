@@ -85,12 +85,36 @@ fn it_walks_back_through_this_projects_sessions_from_any_of_its_folders() {
     }
 }
 
+/// A session whose second turn ends in SIGKILL.
+fn killed_in_a_turn() -> Project {
+    let project = Project::plain();
+    let id = saved_turn(&project, "one", bash("echo 1 > a; echo 1 > c"));
+    let last_call = bash("sleep 0.05; echo 2 > b; rm c; kill -9 $PPID");
+    let server = MockServer::new([vec![bash("echo 2 > a")], vec![last_call]]);
+    crate::common::neo(&project, &server).finish(["run", "--mode=trusted", "--resume", &id, "two"]);
+    project
+}
+
+#[test]
+fn a_killed_turn_goes_back_except_for_what_may_be_the_users() {
+    let project = killed_in_a_turn();
+    insta::assert_snapshot!(offline(&project).finish(["undo", "--yes"]).transcript(&project), @r#"
+    exit 1
+    Going back to before "two":
+      restore  a
+      delete   b (changed since)
+      restore  c
+    Rewound the conversation and 2 files. `neo undo --redo` takes this back.
+    warning: Kept b: it has changed since.
+    error: not everything went back
+    "#);
+    assert_eq!(["a", "b", "c"].map(|path| project.read(path).unwrap()), ["1\n", "2\n", "1\n"]);
+}
+
 #[test]
 fn a_turn_without_a_snapshot_is_refused_and_nothing_older_is_undone() {
-    let project = Project::plain();
-    let id = saved_turn(&project, "one", bash("echo 1 > a"));
-    let server = MockServer::new([vec![bash("echo 2 > a; kill -9 $PPID")]]);
-    crate::common::neo(&project, &server).finish(["run", "--mode=trusted", "--resume", &id, "two"]);
+    let project = killed_in_a_turn();
+    std::fs::remove_dir_all(project.home.join(".neo/snapshots")).unwrap();
     insta::assert_snapshot!(offline(&project).finish(["undo", "--yes"]).transcript(&project), @"
     exit 1
     error: nothing was undone. Undo is unavailable for some changes: Neo stopped before it could note the changes.

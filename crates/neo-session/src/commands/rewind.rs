@@ -138,7 +138,7 @@ impl Chat {
     ) -> Result<R, Error> {
         let chat = self.clone();
         blocking(move || {
-            let history = chat.undo.session.log().history()?;
+            let history = chat.undo.history()?;
             Ok(read(&chat, &history))
         })
         .await

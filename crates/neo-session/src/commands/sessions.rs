@@ -98,8 +98,12 @@ impl Chat {
 
     pub(super) async fn clear(&self, mut context: SlashContext<'_>) -> Result<Response, BoxError> {
         let agent = context.agent()?;
-        let session = self.undo.session.clone();
-        blocking(move || session.clear()).await?;
+        let undo = self.undo.clone();
+        blocking(move || {
+            undo.catch_up();
+            undo.session.clear()
+        })
+        .await?;
         agent.set_conversation(Conversation::default());
         Ok(Response::Text("Cleared · /redo brings it back".into()))
     }

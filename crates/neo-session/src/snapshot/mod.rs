@@ -11,19 +11,21 @@ mod walk;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata};
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::time::SystemTime;
 
+use jiff::{SignedDuration, Timestamp};
 use neo_workspace::atomic::create_private_dir;
 use neo_workspace::git::Git;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use objects::Version;
+pub(crate) use objects::{Digest, Version};
 
 use crate::threads;
-use objects::Digest;
 
 const MIB: u64 = 1024 * 1024;
 
@@ -84,7 +86,7 @@ pub struct Snapshots {
 }
 
 /// A workspace at one moment. Paths are relative to its root.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     files: BTreeMap<String, Seen>,
     /// Files and whole folders that were not looked at.
@@ -181,7 +183,7 @@ impl Snapshots {
         self.check_project()?;
         let lock = self.lock()?;
         // The file system's own clock, which is the one that stamps the files.
-        lock.set_modified(std::time::SystemTime::now())?;
+        lock.set_modified(SystemTime::now())?;
         let began = Stamp::from(&lock.metadata()?).changed;
 
         let walk::Tree { found, skipped } = self.walk()?;
@@ -219,6 +221,17 @@ impl Snapshots {
         }
         self.settle_size(size)?;
         Ok(Snapshot { files, skipped })
+    }
+
+    /// Whether something is at `path` whose last change surely fell in one of `spans`.
+    pub(crate) fn changed_within(&self, path: &str, spans: &[Range<Timestamp>]) -> bool {
+        self.root.join(path).symlink_metadata().is_ok_and(|metadata| {
+            let (seconds, nanos) = Stamp::from(&metadata).changed;
+            let stamped = Timestamp::new(seconds, nanos as i32).unwrap_or_default();
+            // A stamp lags behind the clock: by a tick, or by seconds on some file systems.
+            let lag = SignedDuration::from_millis(if nanos == 0 { 2_000 } else { 20 });
+            spans.iter().any(|span| span.start <= stamped && stamped.duration_until(span.end) > lag)
+        })
     }
 
     /// Waits until no other process is taking a snapshot of this workspace, or pruning it.

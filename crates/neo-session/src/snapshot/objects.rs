@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use neo_workspace::atomic::create_private_dir;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Snapshots, Stamp, lineage, room};
+use super::{Snapshot, Snapshots, Stamp, lineage, room};
 
 const KIND: u32 = 0o170_000;
 const FOLDER: u32 = 0o040_000;
@@ -22,7 +22,7 @@ const LINK: u32 = 0o120_000;
 
 /// The first half of a BLAKE3 hash.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Digest([u8; 16]);
+pub(crate) struct Digest([u8; 16]);
 
 impl Digest {
     pub(super) fn of(bytes: &[u8]) -> Self {
@@ -129,6 +129,22 @@ impl Snapshots {
             self.uncounted_bytes.fetch_add(room(content.len() as u64), Ordering::Relaxed);
         }
         Ok(hash)
+    }
+
+    /// Puts the list of a snapshot's files among the objects, until it is [`forgotten`](Self::forget).
+    pub(crate) fn save(&self, snapshot: &Snapshot) -> io::Result<Digest> {
+        let listing = postcard::to_stdvec(snapshot).map_err(io::Error::other)?;
+        let hash = Digest::of(&listing);
+        fs::write(self.object_path(hash), listing).map(|()| hash)
+    }
+
+    /// The snapshot that was saved under `hash`, if it is still there.
+    pub(crate) fn load(&self, hash: Digest) -> Option<Snapshot> {
+        postcard::from_bytes(&self.content(Some(Version { hash, mode: FILE }))?).ok()
+    }
+
+    pub(crate) fn forget(&self, saved: Digest) {
+        fs::remove_file(self.object_path(saved)).ok();
     }
 
     fn object_path(&self, hash: Digest) -> PathBuf {

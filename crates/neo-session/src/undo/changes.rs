@@ -9,7 +9,6 @@ use neo_core::text::count;
 use similar::{ChangeTag, TextDiff};
 
 use crate::record::{Change, Changes};
-use crate::snapshot::Version;
 use crate::{Snapshots, threads};
 
 /// After this long on one file, a coarser diff will do.
@@ -19,8 +18,8 @@ const DIFF_TIME: Duration = Duration::from_millis(200);
 #[derive(Default)]
 pub(crate) struct Net<'a> {
     files: BTreeMap<&'a str, Change>,
-    /// The files that someone else changed between two of the sets.
-    pub(crate) interleaved: BTreeSet<&'a str>,
+    /// The files that someone else may have changed too, between two of the sets or during one.
+    pub(crate) shared: BTreeSet<&'a str>,
     /// Ignored files and folders that were deleted.
     pub(crate) lost: BTreeSet<&'a str>,
     /// Why some changes are not known.
@@ -44,12 +43,13 @@ impl<'a> Net<'a> {
             }
             self.lost.extend(set.lost.iter().map(String::as_str));
             for earlier in &set.files {
+                self.shared.extend(earlier.unsure.then_some(earlier.path.as_str()));
                 let Some(later) = self.files.get_mut(earlier.path.as_str()) else {
                     self.files.insert(&earlier.path, earlier.clone());
                     continue;
                 };
                 if later.before != earlier.after {
-                    self.interleaved.insert(&earlier.path);
+                    self.shared.insert(&earlier.path);
                 }
                 later.before = earlier.before;
             }
@@ -74,17 +74,12 @@ pub(crate) fn tally<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Option
     (!files.is_empty()).then_some(text)
 }
 
-/// The changes from each path's first version to its second, with their lines counted.
-pub(super) fn measure(
-    snapshots: &Snapshots,
-    changed: &[(String, Option<Version>, Option<Version>)],
-) -> Vec<Change> {
-    threads::map(changed, |(path, before, after)| {
-        before.iter().for_each(|version| snapshots.renew(*version));
-        let change =
-            Change { path: path.clone(), before: *before, after: *after, added: 0, removed: 0 };
-        let Diff { added, removed, .. } = diff(snapshots, &change);
-        Change { added, removed, ..change }
+/// The same changes, with their lines counted.
+pub(super) fn measure(snapshots: &Snapshots, changes: &[Change]) -> Vec<Change> {
+    threads::map(changes, |change| {
+        change.before.iter().for_each(|version| snapshots.renew(*version));
+        let Diff { added, removed, .. } = diff(snapshots, change);
+        Change { added, removed, ..change.clone() }
     })
 }
 

@@ -1,12 +1,15 @@
 //! Noting what each turn does to the workspace, so that it can be taken back.
 
 mod changes;
+mod note;
 mod rewind;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use neo_core::{
     Call, Effect, Event, Halt, Layer, Link, Outcome, Terms, Turn, Verdict, async_trait,
 };
@@ -16,14 +19,16 @@ pub(crate) use changes::{Net, diffs, tally};
 pub(crate) use rewind::some_of;
 pub use rewind::{Conflicts, Rewind, Rewound, Scope, Target};
 
-use crate::record::Changes;
-use crate::snapshot::{Snapshot, SnapshotError, Version, lineage};
+use crate::record::Baseline;
+use crate::snapshot::{Snapshot, SnapshotError};
 use crate::threads::{blocking, lock};
 use crate::{Session, Snapshots};
 
 const INDICATOR: &str = "changes";
 /// How long a snapshot leaves the processor to the request, unless a call needs it sooner.
 const HEAD_START: Duration = Duration::from_millis(50);
+/// How long the user waits for a snapshot before being told why.
+const PATIENCE: Duration = Duration::from_millis(300);
 
 type Taken = Result<Arc<Snapshot>, SnapshotError>;
 
@@ -48,15 +53,34 @@ struct Watched {
     before: watch::Receiver<Option<Taken>>,
     /// Dropping this has that snapshot begin at once.
     hold: Option<mpsc::Sender<()>>,
-    may_have_changed: bool,
-    /// A call ran that does not say which files it writes.
-    may_have_changed_anything: bool,
-    /// The paths that calls said they would write, and what was there first.
-    written: BTreeMap<String, Option<Version>>,
-    gap: Option<String>,
+    /// `None` until a call may have changed something.
+    trail: Option<Trail>,
+    /// Since when Neo has only been waiting, for the model or for an approval.
+    idle_since: Option<Timestamp>,
+    /// The earlier such times.
+    idle: Vec<Range<Timestamp>>,
+}
+
+/// What a turn's changes are worked out from.
+#[derive(Clone, Default)]
+struct Trail {
+    baseline: Baseline,
+    /// The workspace as the turn found it, once a call has run that does not name its files.
+    before: Option<Arc<Snapshot>>,
+    /// The files that someone else changed during the turn, and that a call then wrote.
+    shared: BTreeSet<String>,
+}
+
+impl Watched {
+    fn end_idleness(&mut self) {
+        self.idle.extend(self.idle_since.take().map(|since| since..Timestamp::now()));
+    }
 }
 
 impl Undo {
+    /// The name of the indicator that shows while a turn waits for a snapshot.
+    pub const WAITING: &str = "snapshot";
+
     /// Notes changes in `session`, and keeps the files' contents in `snapshots`.
     pub fn new(session: Session, snapshots: Snapshots) -> Self {
         Self { session, snapshots, state: Arc::default() }
@@ -72,14 +96,7 @@ impl Undo {
             sender.send(Some(snapshots.take().map(Arc::new))).ok();
         };
         std::thread::Builder::new().spawn(take).ok();
-        Watched {
-            before,
-            hold: Some(hold),
-            may_have_changed: false,
-            may_have_changed_anything: false,
-            written: BTreeMap::new(),
-            gap: None,
-        }
+        Watched { before, hold: Some(hold), trail: None, idle_since: None, idle: Vec::new() }
     }
 
     /// Waits for the turn's snapshot; `None` outside a turn.
@@ -92,72 +109,8 @@ impl Undo {
         taken.unwrap_or_else(|error| Some(Err(std::io::Error::other(error).into())))
     }
 
-    /// Notes what is at the paths that `call` is about to write.
-    async fn note_originals(&self, call: &Call, before: Taken) -> Result<(), String> {
-        self.snapshots.check_project().map_err(|error| error.to_string())?;
-        // Until a command has run, the file as it is now is what the turn starts from.
-        let has_run = self.with_turn(|turn| turn.may_have_changed_anything) == Some(true);
-        let (undo, call, before) = (self.clone(), call.clone(), before.ok().filter(|_| has_run));
-        let covered = blocking(move || undo.cover(&call, before.as_deref())).await?;
-        for (path, version) in covered.versions {
-            self.with_turn(|turn| *turn.written.entry(path).or_insert(version));
-        }
-        Ok(())
-    }
-
     fn with_turn<R>(&self, change: impl FnOnce(&mut Watched) -> R) -> Option<R> {
         lock(&self.state).turn.as_mut().map(change)
-    }
-
-    /// Copies what is at the paths that `call` writes, unless `before` has it.
-    fn cover(&self, call: &Call, before: Option<&Snapshot>) -> Result<Covered, String> {
-        let mut covered = Covered { versions: Vec::new(), is_whole: true };
-        for effect in &call.plan.effects {
-            let path = match effect {
-                Effect::Read { .. } => continue,
-                Effect::Write { path } => self.snapshots.relative(path),
-                _ => None,
-            };
-            covered.is_whole &= path.is_some();
-            for path in path.iter().flat_map(|path| lineage(path)) {
-                let version = match before.and_then(|before| before.get(path)) {
-                    Some(version) => version,
-                    None => self
-                        .snapshots
-                        .capture(path)
-                        .map_err(|error| format!("{path} could not be copied first: {error}"))?,
-                };
-                covered.is_whole &= self.snapshots.content(version).is_some();
-                covered.versions.push((path.to_owned(), version));
-            }
-        }
-        Ok(covered)
-    }
-
-    /// What the turn changed. Looks at the whole workspace only if it has to.
-    fn changes(&self, turn: Watched) -> Changes {
-        let Watched { written, mut gap, .. } = turn;
-        let before = turn.before.borrow().clone().and_then(Result::ok);
-        let ends = before.filter(|_| turn.may_have_changed_anything).and_then(|before| {
-            let after = self.snapshots.take().map_err(|error| gap = Some(error.to_string()));
-            Some((before, after.ok()?))
-        });
-        let seen = ends.iter().flat_map(|(before, after)| before.paths().chain(after.paths()));
-        let paths: BTreeSet<&String> = seen.chain(written.keys()).collect();
-        let (before, after) = ends.as_ref().map(|(before, after)| (before, after)).unzip();
-        let changed = paths.into_iter().filter_map(|path| {
-            let old = written.get(path).copied().or_else(|| before?.get(path))?;
-            let new = after.and_then(|after| after.get(path));
-            let new = new.or_else(|| self.snapshots.capture(path).ok())?;
-            (old != new).then(|| (path.clone(), old, new))
-        });
-        let files = changes::measure(&self.snapshots, &changed.collect::<Vec<_>>());
-        self.snapshots.tidy().ok();
-        let root = self.snapshots.root.clone();
-        let unseen = before.iter().flat_map(|before| &before.skipped);
-        let is_gone = |path: &&String| root.join(path).symlink_metadata().is_err();
-        let lost = unseen.filter(is_gone).filter(|path| !written.contains_key(*path));
-        Changes { lost: lost.cloned().collect(), root, files, gap }
     }
 
     fn warn_once(&self, link: &Link, reason: &str) {
@@ -167,10 +120,27 @@ impl Undo {
     }
 }
 
-struct Covered {
-    versions: Vec<(String, Option<Version>)>,
-    /// Whether that is all that the call changes, and all of it can be restored.
-    is_whole: bool,
+/// Waits for `work`, and says what for if that takes a while.
+async fn explaining<T>(link: &Link, work: impl Future<Output = T>) -> T {
+    struct Shown<'a>(&'a Link);
+    impl Shown<'_> {
+        fn set(&self, value: Option<String>) {
+            self.0.emit(Event::Indicator { name: Undo::WAITING.into(), value });
+        }
+    }
+    impl Drop for Shown<'_> {
+        fn drop(&mut self) {
+            self.set(None);
+        }
+    }
+
+    let mut work = std::pin::pin!(work);
+    if let Ok(output) = tokio::time::timeout(PATIENCE, &mut work).await {
+        return output;
+    }
+    let shown = Shown(link);
+    shown.set(Some("taking a snapshot for undo".into()));
+    work.await
 }
 
 fn writes_unnamed_files(call: &Call) -> bool {
@@ -190,11 +160,20 @@ impl Layer for Undo {
         if std::mem::take(&mut lock(&self.state).shows_changes) {
             turn.link.emit(Event::Indicator { name: INDICATOR.into(), value: None });
         }
+        if self.session.log().unnoted.is_some() {
+            let undo = self.clone();
+            explaining(turn.link, blocking(move || undo.catch_up())).await;
+        }
     }
 
     async fn before_request(&self, _: Turn<'_>) -> Result<(), Halt> {
-        lock(&self.state).turn.get_or_insert_with(|| self.watch());
+        let mut state = lock(&self.state);
+        state.turn.get_or_insert_with(|| self.watch()).idle_since = Some(Timestamp::now());
         Ok(())
+    }
+
+    fn after_reply(&self, _: Turn<'_>) {
+        self.with_turn(Watched::end_idleness);
     }
 
     async fn judge(&self, call: &Call, terms: &mut Terms) -> Verdict {
@@ -207,29 +186,29 @@ impl Layer for Undo {
     }
 
     async fn before_call(&self, call: &Call, link: &Link) {
-        let (is_blind, is_named) = (writes_unnamed_files(call), writes_named_files(call));
-        let mut gap = None;
-        if (is_blind || is_named)
-            && let Some(before) = self.snapshot().await
-        {
-            gap = before.as_ref().err().filter(|_| is_blind).map(SnapshotError::to_string);
-            if is_named {
-                gap = self.note_originals(call, before).await.err().or(gap);
-            }
+        if call.plan.only_reads() || self.with_turn(|_| ()).is_none() {
+            return;
         }
-        gap.iter().for_each(|reason| self.warn_once(link, reason));
-        self.with_turn(|turn| {
-            turn.may_have_changed |= !call.plan.only_reads();
-            turn.may_have_changed_anything |= is_blind;
-            turn.gap = turn.gap.take().or(gap);
+        let needs_snapshot = writes_unnamed_files(call) || writes_named_files(call);
+        let before = if needs_snapshot { explaining(link, self.snapshot()).await } else { None };
+        let so_far = self.with_turn(|turn| {
+            turn.end_idleness();
+            (turn.trail.clone().unwrap_or_default(), turn.idle.clone())
         });
+        let (mut trail, idle) = so_far.unwrap_or_default();
+        let (undo, call) = (self.clone(), call.clone());
+        let prepare = move || (undo.prepare(&call, before, &mut trail, &idle), trail);
+        let (news, trail) = blocking(prepare).await;
+        news.gap.iter().for_each(|reason| self.warn_once(link, reason));
+        self.with_turn(|turn| turn.trail = Some(trail));
+        self.session.log().add_baseline(news);
     }
 
     async fn after_turn(&self, _: &Outcome, turn: Turn<'_>) {
         let watched = lock(&self.state).turn.take();
-        let Some(watched) = watched.filter(|turn| turn.may_have_changed) else { return };
+        let Some(Watched { trail: Some(trail), idle, .. }) = watched else { return };
         let undo = self.clone();
-        let changes = blocking(move || undo.changes(watched)).await;
+        let changes = explaining(turn.link, blocking(move || undo.changes(trail, &idle))).await;
         changes.gap.iter().for_each(|reason| self.warn_once(turn.link, reason));
         if let Some(text) = tally(&changes.files) {
             lock(&self.state).shows_changes = true;

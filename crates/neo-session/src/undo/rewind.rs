@@ -92,7 +92,7 @@ impl Rewind {
 impl Undo {
     /// Works out what going back to `target` would do. Blocks.
     pub fn plan(&self, target: Target) -> Result<Rewind, Error> {
-        let history = self.session.log().history()?;
+        let history = self.history()?;
         let (to, prompt, is_exact_redo) = if target == Target::Redo {
             let (before, has_turns) = history.moves.last().ok_or(Error::NothingToRedo)?;
             (*before, None, !has_turns)
@@ -116,8 +116,8 @@ impl Undo {
             match step {
                 Ok(step) if step.before == step.after => {}
                 Ok(step) => {
-                    let is_foreign = step.before != change.after
-                        || net.interleaved.contains(change.path.as_str());
+                    let is_foreign =
+                        step.before != change.after || net.shared.contains(change.path.as_str());
                     let is_conflict = is_foreign && step.is_of_file();
                     steps.push((step, is_conflict));
                 }
@@ -141,7 +141,7 @@ impl Undo {
             return Err("it is too large or unreadable, so this could not be taken back".into());
         }
         let (added, removed) = (change.removed, change.added);
-        Ok(Change { path, before: now, after: change.before, added, removed })
+        Ok(Change { path, before: now, after: change.before, added, removed, unsure: false })
     }
 
     /// Goes back. The log says so before any file is touched, so that a redo is always possible.
@@ -177,10 +177,13 @@ impl Undo {
         let previous = history.position;
         history.add(log.add_move(Move { to: position, redo: is_exact_redo }));
         let root = self.snapshots.root.clone();
-        history.add(log.add_changes(Changes { root, files: steps.clone(), ..Changes::default() }));
+        let changes = |files| Changes { root: root.clone(), files, ..Changes::default() };
+        history.add(log.add_changes(changes(steps.clone())));
         if let Err(error) = log.flush() {
             // Those records are written in the end, so they must be followed by their reverse.
             log.add_move(Move { to: previous, redo: !is_exact_redo });
+            let reverse = |step: Change| Change { before: step.after, after: step.before, ..step };
+            log.add_changes(changes(steps.into_iter().map(reverse).collect()));
             return Err(Error::at(&failed_at)(error));
         }
 

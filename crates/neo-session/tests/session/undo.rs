@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use neo_core::{Answer, Command, Event, Response};
-use neo_session::Limits;
-use neo_testkit::{Project, say};
+use neo_session::{Limits, Undo};
+use neo_testkit::{Action, Project, say};
 use serde_json::json;
 
-use crate::harness::{Chat, sessions, shell, write};
+use crate::harness::{Chat, log_path, sessions, shell, write};
 
 /// The mode and content of everything under `folder`.
 fn tree(folder: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
@@ -111,6 +112,92 @@ async fn what_the_user_does_beside_a_turn_is_not_part_of_it() {
     chat.until(|event| matches!(event, Event::TurnEnded(_))).await;
     chat.slash("/undo both").await;
     assert_eq!(read(&project, "a d"), "- mine");
+}
+
+/// Changes files at a time that their stamps can tell from what comes before and after.
+fn meanwhile(change: impl FnOnce()) {
+    std::thread::sleep(Duration::from_millis(30));
+    change();
+    std::thread::sleep(Duration::from_millis(30));
+}
+
+#[tokio::test]
+async fn what_the_user_saves_while_the_model_thinks_is_kept_unless_they_agree() {
+    let project = Project::plain();
+    project.write("a", "old").write("b", "old").write("c", "old").write("moved", "old");
+    let mut chat = Chat::new(&project);
+    let thinking = vec![say("Hm."), Action::Pause(Duration::from_millis(20)), write("c", "new")];
+    chat.script([Ok(vec![shell("echo new > a; mv moved there")]), Ok(thinking)]);
+    chat.client.send(Command::Prompt("go".into()));
+    chat.until(|event| matches!(event, Event::Text { .. })).await;
+    meanwhile(|| _ = project.write("b", "mine").write("c", "mine").write("d", "mine"));
+    chat.until(|event| matches!(event, Event::TurnEnded(_))).await;
+
+    chat.slash("/undo both").await;
+    assert_eq!(read(&project, "a b c d moved there"), "old mine new mine old -");
+    chat.slash("/redo").await;
+    chat.answer = Answer::Yes;
+    chat.slash("/undo both").await;
+    assert_eq!(read(&project, "a b c d"), "old old old -");
+}
+
+#[tokio::test]
+async fn a_turn_in_which_the_process_died_can_be_undone_whatever_follows_it() {
+    for (sequel, undos) in [("", 1), ("a turn", 2), ("/clear", 1)] {
+        let project = Project::plain();
+        project
+            .write(".gitignore", ".env")
+            .write(".env", "old")
+            .write("a", "old")
+            .write("c", "old");
+        let mut chat = Chat::new(&project);
+        let actions = [write(".env", "new"), shell("echo new > a; rm c"), shell("hang")];
+        chat.script(actions.map(|action| Ok(vec![action])));
+        chat.client.send(Command::Prompt("go".into()));
+        chat.until(
+            |event| matches!(event, Event::CallStarted(call) if call.input["line"] == "hang"),
+        )
+        .await;
+        let at_death = tree(&project.home);
+        chat.close().await;
+        let kept = at_death.into_iter().filter(|(path, _)| !path.is_dir());
+        kept.for_each(|(path, (_, content))| fs::write(path, content).unwrap());
+        assert!(!fs::read_to_string(log_path(&project)).unwrap().contains("{\"changes\""));
+        meanwhile(|| _ = project.write("d", "mine"));
+
+        let mut chat = Chat::resume(&project);
+        match sequel {
+            "a turn" => chat.turn("more", [shell("echo newer > a")]).await,
+            "/clear" => drop([chat.slash("/clear").await, chat.slash("/redo").await]),
+            _ => {}
+        }
+        for _ in 0..undos {
+            chat.slash("/undo both").await;
+        }
+        assert_eq!(read(&project, ".env a c d"), "old old old mine", "{sequel}");
+    }
+}
+
+#[tokio::test]
+async fn a_long_wait_for_the_snapshot_is_explained_until_it_ends() {
+    let project = Project::plain();
+    let mut chat = Chat::new(&project);
+    chat.turn("one", [shell("true")]).await;
+    let store = fs::read_dir(project.home.join(".neo/snapshots")).unwrap().next().unwrap();
+    let lock = fs::File::open(store.unwrap().path().join("lock")).unwrap();
+    lock.lock().unwrap();
+    let waiting = |is_shown| {
+        move |event: &Event| {
+            matches!(event, Event::Indicator { name, value }
+                if name == Undo::WAITING && value.is_some() == is_shown)
+        }
+    };
+
+    chat.script([Ok(vec![shell("true")])]);
+    chat.client.send(Command::Prompt("two".into()));
+    chat.until(waiting(true)).await;
+    chat.client.send(Command::Cancel);
+    chat.until(waiting(false)).await;
 }
 
 #[tokio::test]
@@ -242,6 +329,19 @@ async fn a_store_that_cannot_be_written_does_not_stop_the_turn() {
     chat.turn("go", [write("a", "new")]).await;
     assert_eq!(results(&chat), ["undoable: false"]);
     assert!(chat.notices().starts_with("Undo is unavailable for this turn: a could not be copied"));
+}
+
+#[tokio::test]
+async fn an_undo_that_cannot_be_saved_changes_nothing_and_can_be_tried_again() {
+    let project = Project::plain();
+    project.write("a", "old").write_home(".neo/sessions", "a file where the folder belongs");
+    let mut chat = Chat::new(&project);
+    chat.turn("go", [write("a", "new")]).await;
+    assert!(matches!(chat.slash("/undo both").await, Response::Error(_)));
+    assert_eq!(read(&project, "a"), "new");
+    fs::remove_file(project.home.join(".neo/sessions")).unwrap();
+    chat.slash("/undo both").await;
+    assert_eq!(read(&project, "a"), "old");
 }
 
 #[tokio::test]
