@@ -74,12 +74,22 @@ pub struct Agents(BTreeMap<String, Result<AgentDefinition, Problem>>);
 impl Agents {
     /// Reads the built-in definitions, the user's and the project's.
     pub fn load(defaults: &Defaults) -> Self {
-        Self(catalogue::load(defaults, "agents", |name, source, document| {
+        Self::from_sources(defaults, |_| true)
+    }
+
+    /// As [`load`](Self::load), without the built-in definitions.
+    pub fn written(defaults: &Defaults) -> Self {
+        Self::from_sources(defaults, |source| *source != Source::BuiltIn)
+    }
+
+    fn from_sources(defaults: &Defaults, wanted: fn(&Source) -> bool) -> Self {
+        Self(catalogue::load(defaults, "agents", wanted, |name, source, document| {
             Ok(AgentDefinition {
                 name: name.into(),
                 description: document.prose("description")?.unwrap_or_default(),
                 tools: document
                     .words("tools")?
+                    .filter(|names| !names.iter().any(|name| name == "*"))
                     .map(|names| names.iter().map(|name| tool_name(name)).collect()),
                 model: document.word("model")?.map(ModelChoice::from).unwrap_or_default(),
                 prompt: document.body.into(),

@@ -7,6 +7,8 @@ use neo_workspace::{Defaults, Definition, ReadError, Source};
 
 use crate::frontmatter::{Document, FrontmatterError};
 
+const NO_PROMPT: &str = "it has no prompt below its frontmatter";
+
 /// Why a file was skipped.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
@@ -21,6 +23,19 @@ pub enum Problem {
         /// What is wrong, and where.
         cause: FrontmatterError,
     },
+    /// It can be read, but cannot serve.
+    #[error("skipped {}: {reason}", path.display())]
+    Unusable {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        reason: String,
+    },
+}
+
+/// Whether `hides` covers the file that `path` leads to.
+pub(crate) fn is_hidden(path: &Path, hides: impl Fn(&Path) -> bool) -> bool {
+    path.canonicalize().map_or(true, |real| hides(&real))
 }
 
 /// Builds a definition from `text`, unless its body is empty.
@@ -34,10 +49,12 @@ pub(crate) fn parse<T>(
     built.map_err(|cause| Problem::Broken { path: path.into(), cause })
 }
 
-/// Every `<kind>/<name>.md` in force, by lower-case name, each one built or broken.
+/// Every `<kind>/<name>.md` in force whose source is `wanted`, by lower-case name, each one built
+/// or broken.
 pub(crate) fn load<T>(
     defaults: &Defaults,
     kind: &str,
+    wanted: impl Fn(&Source) -> bool,
     build: impl Fn(&str, &Source, &Document<'_>) -> Result<T, FrontmatterError>,
 ) -> BTreeMap<String, Result<T, Problem>> {
     let mut found = Vec::new();
@@ -49,12 +66,15 @@ pub(crate) fn load<T>(
             continue;
         }
         match defaults.find(&format!("{kind}/{file}")) {
-            Ok(Some(Definition { text, source })) => {
+            Ok(Some(Definition { text, source })) if wanted(&source) => {
                 let path = source.path().unwrap_or(Path::new(&file));
                 let built = parse(path, &text, |document| build(&name, &source, document));
-                found.extend(built.transpose().map(|built| (Some(source), name, built)));
+                let built = built.transpose().unwrap_or_else(|| {
+                    Err(Problem::Unusable { path: path.into(), reason: NO_PROMPT.into() })
+                });
+                found.push((Some(source), name, built));
             }
-            Ok(None) => {}
+            Ok(_) => {}
             Err(error) => found.push((None, name, Err(error.into()))),
         }
     }

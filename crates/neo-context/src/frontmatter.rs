@@ -84,14 +84,24 @@ impl<'a> Document<'a> {
         self.field(key)?.map(Field::parse).transpose()
     }
 
+    /// Whether `key` is set to true.
+    pub(crate) fn is_set(&self, key: &str) -> Result<bool, FrontmatterError> {
+        let word = self.word(key)?.unwrap_or_default().to_lowercase();
+        Ok(matches!(word.as_str(), "true" | "yes" | "on"))
+    }
+
     /// A YAML list, or words between commas or spaces.
     pub(crate) fn words(&self, key: &str) -> Result<Option<Vec<String>>, FrontmatterError> {
         let Some(field) = self.field(key)? else { return Ok(None) };
-        if field.value.trim_start().starts_with(['[', '-']) {
-            return field.parse().map(Some);
+        // To YAML a bare star would be a reference.
+        if field.value.trim() == "*" {
+            return Ok(Some(vec!["*".into()]));
         }
-        let text: String = field.parse()?;
-        let words = text.split([',', ' ']).filter(|word| !word.is_empty());
+        let text: String = match field.parse() {
+            Ok(list) => return Ok(Some(list)),
+            Err(_) => field.parse()?,
+        };
+        let words = text.split([',', ';', ' ', '\t', '\n']).filter(|word| !word.is_empty());
         Ok(Some(words.map(str::to_owned).collect()))
     }
 

@@ -1,11 +1,14 @@
 //! Phases: ways of working for one turn, chosen with `/name`.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use neo_core::text::one_line;
 use neo_core::{
-    BoxError, Event, Fact, Layer, Link, Outcome, Prompt, Response, SlashCommand, SlashContext,
-    SlashSpec, Turn, async_trait,
+    BoxError, Event, Fact, Layer, Link, Prompt, Response, SlashCommand, SlashContext, SlashSpec,
+    Turn, async_trait,
 };
 use neo_workspace::{Defaults, ReadError};
 use schemars::JsonSchema;
@@ -43,6 +46,8 @@ struct Phase {
     name: String,
     description: String,
     prompt: String,
+    /// Whether the turn about to begin is this phase's.
+    is_chosen: AtomicBool,
 }
 
 /// Every phase in force. As a layer it names them to the model.
@@ -50,6 +55,7 @@ pub struct Phases {
     phases: Vec<Arc<Phase>>,
     problems: Vec<Problem>,
     preface: String,
+    is_labelled: AtomicBool,
 }
 
 impl Phases {
@@ -59,14 +65,23 @@ impl Phases {
         settings: &BTreeMap<String, PhaseSettings>,
         reserved: &[&str],
     ) -> Result<Self, PhaseError> {
-        let files = catalogue::load(defaults, "phases", |_, _, document| {
-            Ok(PhaseSettings {
-                description: document.prose("description")?,
-                prompt: Some(document.body.into()),
-            })
-        });
+        let files = catalogue::load(
+            defaults,
+            "phases",
+            |_| true,
+            |_, source, document| {
+                let (description, prompt) = (document.prose("description")?, document.body.into());
+                let path = source.path().map(PathBuf::from).unwrap_or_default();
+                Ok((path, PhaseSettings { description, prompt: Some(prompt) }))
+            },
+        );
         let (mut merged, mut problems) = (settings.clone(), Vec::new());
         for (name, file) in files {
+            // Unlike a slip in the config, one bad file stops nothing else.
+            let file = file.and_then(|(path, file)| match check_name(&name, reserved) {
+                Ok(()) => Ok(file),
+                Err(error) => Err(Problem::Unusable { path, reason: error.to_string() }),
+            });
             match file {
                 Ok(file) => {
                     let PhaseSettings { description, prompt } = merged.entry(name).or_default();
@@ -83,6 +98,7 @@ impl Phases {
             phases: phases.collect::<Result<_, _>>()?,
             problems,
             preface: defaults.text("prompts/phases.md")?,
+            is_labelled: AtomicBool::new(false),
         })
     }
 
@@ -104,30 +120,37 @@ impl Layer for Phases {
         vec![Fact::new("phases", self.preface.clone() + &entries.collect::<String>())]
     }
 
-    async fn after_turn(&self, _: &Outcome, turn: Turn<'_>) {
-        turn.link.emit(Event::Indicator { name: "phase".into(), value: None });
+    /// The label stays until the next turn begins, since it belongs on this one's receipt too.
+    async fn before_turn(&self, turn: Turn<'_>) {
+        let chosen =
+            self.phases.iter().find(|phase| phase.is_chosen.swap(false, Ordering::Relaxed));
+        let value = chosen.map(|phase| phase.name.clone());
+        if self.is_labelled.swap(value.is_some(), Ordering::Relaxed) || value.is_some() {
+            turn.link.emit(Event::Indicator { name: "phase".into(), value });
+        }
     }
 }
 
 impl Phase {
     fn new(name: String, settings: PhaseSettings, reserved: &[&str]) -> Result<Self, PhaseError> {
-        let is_plain =
-            |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
-        if !name.starts_with(is_plain)
-            || !name.chars().all(|c| is_plain(c) || matches!(c, '_' | '-'))
-        {
-            return Err(PhaseError::BadName(name));
-        }
-        if reserved.contains(&name.as_str()) {
-            return Err(PhaseError::Reserved(name));
-        }
-        match settings.prompt.filter(|prompt| !prompt.trim().is_empty()) {
-            Some(prompt) => {
-                Ok(Self { name, description: settings.description.unwrap_or_default(), prompt })
-            }
-            None => Err(PhaseError::NoPrompt(name)),
-        }
+        check_name(&name, reserved)?;
+        let Some(prompt) = settings.prompt.filter(|prompt| !prompt.trim().is_empty()) else {
+            return Err(PhaseError::NoPrompt(name));
+        };
+        let description = one_line(&settings.description.unwrap_or_default(), usize::MAX);
+        Ok(Self { name, description, prompt, is_chosen: AtomicBool::new(false) })
     }
+}
+
+fn check_name(name: &str, reserved: &[&str]) -> Result<(), PhaseError> {
+    let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
+    if !name.starts_with(is_plain) || !name.chars().all(|c| is_plain(c) || matches!(c, '_' | '-')) {
+        return Err(PhaseError::BadName(name.into()));
+    }
+    if reserved.contains(&name) {
+        return Err(PhaseError::Reserved(name.into()));
+    }
+    Ok(())
 }
 
 #[async_trait]
@@ -139,8 +162,8 @@ impl SlashCommand for Phase {
 
     async fn run(&self, args: &str, mut context: SlashContext<'_>) -> Result<Response, BoxError> {
         context.agent()?;
-        let Self { name, prompt, .. } = self;
-        context.link.emit(Event::Indicator { name: "phase".into(), value: Some(name.clone()) });
+        let Self { name, prompt, is_chosen, .. } = self;
+        is_chosen.store(true, Ordering::Relaxed);
         let request = if args.is_empty() { "Apply this to the work at hand." } else { args };
         let text = format!(
             "<phase name=\"{name}\" lasts=\"this turn\">\n{}\n</phase>\n\n{request}",

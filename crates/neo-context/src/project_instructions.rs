@@ -8,6 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use neo_core::{Fact, Layer, Link, Turn, async_trait};
 use neo_workspace::{Defaults, ReadError, read_text, read_text_within};
 
+use crate::catalogue::is_hidden;
+
 /// The names to look for in a folder; the first that has any text serves.
 const FILE_NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
@@ -18,6 +20,7 @@ pub struct ProjectInstructions {
     root: PathBuf,
     cwd: PathBuf,
     preface: String,
+    hides: Box<dyn Fn(&Path) -> bool + Send + Sync>,
     state: Mutex<State>,
 }
 
@@ -36,10 +39,18 @@ impl ProjectInstructions {
             root: defaults.project_root.clone().unwrap_or_else(|| cwd.into()),
             cwd: cwd.into(),
             preface: defaults.text("prompts/project-instructions.md")?,
+            hides: Box::new(|_| false),
             state: Mutex::default(),
         };
         instructions.reload();
         Ok(instructions)
+    }
+
+    /// Leaves out each file whose real path the model may not read.
+    #[must_use]
+    pub fn hiding(self, hides: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
+        self.state().files.retain(|(path, _)| !is_hidden(path, &hides));
+        Self { hides: Box::new(hides), ..self }
     }
 
     /// The files in force, the most general first.
@@ -59,7 +70,9 @@ impl ProjectInstructions {
         state.files.clear();
         for found in users.chain(projects) {
             match found {
-                Ok(file) => state.files.extend(file),
+                Ok(file) => {
+                    state.files.extend(file.filter(|(path, _)| !is_hidden(path, &self.hides)))
+                }
                 Err(problem) => state.problems.push(problem),
             }
         }

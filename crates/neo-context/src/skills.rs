@@ -27,6 +27,8 @@ pub struct Skill {
     pub description: String,
     /// Its SKILL.md.
     pub path: PathBuf,
+    /// Whether the model may pick it up unasked.
+    is_offered: bool,
     body: String,
 }
 
@@ -73,6 +75,13 @@ impl Skills {
         Ok(Self { by_name, problems, preface: defaults.text("prompts/skills.md")? })
     }
 
+    /// Leaves out each skill whose real path the model may not read.
+    #[must_use]
+    pub fn hiding(mut self, hides: impl Fn(&Path) -> bool) -> Self {
+        self.by_name.retain(|_, skill| !catalogue::is_hidden(&skill.path, &hides));
+        self
+    }
+
     /// The skills, by name.
     pub fn iter(&self) -> impl Iterator<Item = &Skill> {
         self.by_name.values().map(Arc::as_ref)
@@ -112,7 +121,7 @@ impl Layer for Skills {
     fn facts(&self) -> Vec<Fact> {
         // Skills in the usual layout share one line that says where they are.
         let mut by_location: BTreeMap<String, String> = BTreeMap::new();
-        for skill in self.iter() {
+        for skill in self.iter().filter(|skill| skill.is_offered) {
             let path = skill.path.to_string_lossy();
             let location = match path.strip_suffix(&format!("/{}/SKILL.md", skill.name)) {
                 Some(folder) => format!("{folder}/<name>/SKILL.md"),
@@ -169,7 +178,14 @@ impl Skill {
             }
             let description = document.prose("description")?.unwrap_or_default();
             let description = one_line(&description, MAX_DESCRIPTION_CHARS);
-            Ok(Self { name, description, path: path.clone(), body: document.body.into() })
+            let is_offered = !document.is_set("disable-model-invocation")?;
+            Ok(Self {
+                name,
+                description,
+                path: path.clone(),
+                is_offered,
+                body: document.body.into(),
+            })
         })
     }
 

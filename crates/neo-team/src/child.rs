@@ -18,25 +18,23 @@ pub(crate) struct Task {
 pub(crate) struct Failure {
     pub(crate) status: ToolStatus,
     pub(crate) reason: String,
+    /// Its calls that did more than read.
+    pub(crate) changes: Vec<String>,
     /// The last thing that it said, if anything.
     pub(crate) last_words: String,
 }
 
 impl Failure {
+    fn new(status: ToolStatus, reason: String) -> Self {
+        Self { status, reason, changes: Vec::new(), last_words: String::new() }
+    }
+
     pub(crate) fn not_started(reason: String) -> Self {
-        Self {
-            status: ToolStatus::Failed,
-            reason: format!("could not start: {reason}"),
-            last_words: String::new(),
-        }
+        Self::new(ToolStatus::Failed, format!("could not start: {reason}"))
     }
 
     pub(crate) fn cancelled() -> Self {
-        Self {
-            status: ToolStatus::Cancelled,
-            reason: "was cancelled".into(),
-            last_words: String::new(),
-        }
+        Self::new(ToolStatus::Cancelled, "was cancelled".into())
     }
 }
 
@@ -51,6 +49,8 @@ pub(crate) async fn attend(
         deadline: Instant::now() + time,
         said: String::new(),
         last_words: String::new(),
+        changes: Vec::new(),
+        has_begun: false,
         was_retrying: false,
     };
     child.send(Command::Prompt(task.prompt.into()));
@@ -82,19 +82,19 @@ pub(crate) async fn attend(
         .map_or((Outcome::Failed("it crashed".into()), String::new()), |end| {
             (end.outcome, end.answer)
         });
-    let last_words = relay.last_words;
+    let Relay { changes, last_words, .. } = relay;
     let reason = match outcome {
         Outcome::Done if !answer.is_empty() => return Ok(answer),
         Outcome::Done => "ended without a report".into(),
         Outcome::Cancelled if parent.link.is_cancelled() => {
-            return Err(Failure { last_words, ..Failure::cancelled() });
+            return Err(Failure { changes, last_words, ..Failure::cancelled() });
         }
         Outcome::Cancelled => format!("ran out of time after {}s", time.as_secs()),
         Outcome::Refused(reason) => format!("declined: {reason}"),
         Outcome::Halted(reason) => format!("was stopped: {reason}"),
         Outcome::Failed(reason) => format!("failed: {reason}"),
     };
-    Err(Failure { status: ToolStatus::Failed, reason, last_words })
+    Err(Failure { status: ToolStatus::Failed, reason, changes, last_words })
 }
 
 struct Relay<'a> {
@@ -103,6 +103,9 @@ struct Relay<'a> {
     /// The text of the reply in progress.
     said: String,
     last_words: String,
+    changes: Vec<String>,
+    /// Warnings before its turn are about the set-up, of which the parent has warned already.
+    has_begun: bool,
     /// Whether the latest request met a failure that the provider thought might pass.
     was_retrying: bool,
 }
@@ -116,6 +119,7 @@ impl Relay<'_> {
         let ToolContext { call, link, .. } = self.parent;
         let show = |line: String| self.parent.show(one_line(&line, 200) + "\n");
         match event {
+            Event::TurnStarted => self.has_begun = true,
             Event::Request => {
                 self.said.clear();
                 self.was_retrying = false;
@@ -130,13 +134,18 @@ impl Relay<'_> {
                 show(format!("{} · retry {}", retry.reason, retry.attempt));
             }
             Event::CallStarted(started) => {
-                show(format!("{} {}", started.plan.label.verb, started.plan.label.subject))
+                let activity =
+                    format!("{} {}", started.plan.label.verb, started.plan.label.subject);
+                if !started.plan.only_reads() {
+                    self.changes.push(one_line(&activity, 100));
+                }
+                show(activity);
             }
             Event::CallFinished(mut used) if used.result.status == ToolStatus::Denied => {
                 used.call.id = format!("{}/{}", call.id, used.call.id);
                 link.emit(Event::CallFinished(used));
             }
-            Event::Notice { level: Level::Warning, text } => link.warn(text),
+            Event::Notice { level: Level::Warning, text } if self.has_begun => link.warn(text),
             Event::Question(question) => {
                 let (id, asked) = (question.id, Instant::now());
                 let answer = link

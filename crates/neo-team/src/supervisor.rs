@@ -37,7 +37,6 @@ pub struct Supervisor {
     limits: Limits,
     slots: Semaphore,
     budget: Arc<Budget>,
-    roles: Vec<Role>,
     roles_preface: String,
     pub(crate) tool_description: String,
     /// What a read-only child is taken to read.
@@ -53,7 +52,6 @@ impl Supervisor {
         defaults: &Defaults,
     ) -> Result<Arc<Self>, ReadError> {
         Ok(Arc::new(Self {
-            roles: spawner.roles(),
             spawner,
             limits,
             slots: Semaphore::new(limits.concurrent.clamp(1, Semaphore::MAX_PERMITS)),
@@ -69,9 +67,11 @@ impl Supervisor {
         AgentTool(Arc::clone(self)).into()
     }
 
-    pub(crate) fn role(&self, name: &str) -> Result<&Role, String> {
-        self.roles.iter().find(|role| role.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let names: Vec<&str> = self.roles.iter().map(|role| role.name.as_str()).collect();
+    pub(crate) fn role(&self, name: &str) -> Result<Role, String> {
+        let roles = self.spawner.roles();
+        let named = roles.iter().find(|role| role.name == name.to_lowercase());
+        named.cloned().ok_or_else(|| {
+            let names: Vec<&str> = roles.iter().map(|role| role.name.as_str()).collect();
             let known = if names.is_empty() { "none is defined".into() } else { names.join(", ") };
             format!("There is no agent `{name}` ({known}). Leave `agent` out for a general one.")
         })
@@ -91,7 +91,7 @@ impl Supervisor {
             .spawner
             .child(request)
             .await
-            .map_err(|error| Failure::not_started(error.to_string()))?;
+            .map_err(|error| Failure::not_started(format!("{error:#}")))?;
         let agent =
             agent.max_requests(self.limits.requests).layer(self.budget.meter(parent.link.clone()));
         child::attend(agent.start(), task, self.limits.time, parent).await
@@ -102,7 +102,8 @@ impl Supervisor {
 impl Layer for Supervisor {
     fn facts(&self) -> Vec<Fact> {
         let list: String = self
-            .roles
+            .spawner
+            .roles()
             .iter()
             .map(|role| format!("\n- {}: {}", role.name, role.description))
             .collect();

@@ -9,8 +9,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use neo_core::{
-    Call, Halt, Launcher, Layer, Link, Message, Note, Prompt, Terms, ToolResult, ToolStatus, Turn,
-    Verdict, async_trait,
+    Call, Conversation, Halt, Launcher, Layer, Link, Message, Note, Prompt, Terms, ToolResult,
+    ToolStatus, Turn, Verdict, async_trait,
 };
 
 use runner::{Answers, Occasion, Runner};
@@ -73,14 +73,14 @@ impl Hooks {
 
 #[async_trait]
 impl Layer for Hooks {
+    fn on_conversation(&self, _: &Conversation, _: &Link) {
+        *self.state() = State::default();
+    }
+
     async fn before_turn(&self, turn: Turn<'_>) {
         let mut state = self.state();
         (state.link, state.blocked_stops) = (turn.link.clone(), 0);
         state.remarks.clear();
-        if turn.conversation.messages().is_empty() {
-            state.has_started = false;
-            state.unsent.clear();
-        }
     }
 
     async fn on_prompt(&self, prompt: &mut Prompt, turn: Turn<'_>) -> Result<Vec<Note>, Halt> {

@@ -1,10 +1,13 @@
 //! `web_fetch`.
 
 mod address;
+mod html;
 mod page;
+#[cfg(test)]
+mod tests;
 
 use std::error::Error;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
 use std::pin::Pin;
 use std::time::Duration;
@@ -31,6 +34,7 @@ type Building = Pin<Box<dyn Future<Output = Result<ClientBuilder, BoxError>> + S
 /// The `web_fetch` tool.
 pub struct WebFetch {
     builder: Box<dyn Fn(String) -> Building + Send + Sync>,
+    resolver: fn(&str) -> Vec<SocketAddr>,
     description: String,
 }
 
@@ -51,7 +55,8 @@ impl WebFetch {
         F: Future<Output = Result<ClientBuilder, BoxError>> + Send + 'static,
     {
         let description = defaults.text("tools/web_fetch.md")?;
-        Ok(Self { builder: Box::new(move |url| Box::pin(builder(url))), description })
+        let resolver = |name: &str| (name, 0).to_socket_addrs().into_iter().flatten().collect();
+        Ok(Self { builder: Box::new(move |url| Box::pin(builder(url))), resolver, description })
     }
 
     /// Follows `url` to its page. Each new host on the way is judged before it is reached.
@@ -62,7 +67,7 @@ impl WebFetch {
             // Even a look-up tells a name's owner something, so it comes after the first verdict.
             let is_named_private = address::names_private_host(&url);
             permit(plan(&url, is_named_private), &mut permitted, context).await?;
-            let addresses = time.spend(look_up(&url)).await?;
+            let addresses = time.spend(self.look_up(&url)).await?;
             if addresses.iter().any(|found| address::is_private(found.ip())) {
                 permit(plan(&url, true), &mut permitted, context).await?;
             }
@@ -77,6 +82,13 @@ impl WebFetch {
             })?;
         }
         Err(ToolResult::failed(format!("Gave up after {MAX_REDIRECTS} redirects, at {url}.")))
+    }
+
+    /// The addresses of the URL's name. A name that has none here may still be known to a proxy.
+    async fn look_up(&self, url: &Url) -> Result<Vec<SocketAddr>, BoxError> {
+        let Some(name) = url.domain().map(String::from) else { return Ok(Vec::new()) };
+        let resolver = self.resolver;
+        crate::blocking(move || Ok(resolver(&name))).await
     }
 
     /// Connects only to `addresses`, so that a second look-up cannot give others than were judged.
@@ -151,12 +163,6 @@ async fn permit(
         permitted.extend(plan.effects);
     }
     Ok(())
-}
-
-/// The addresses of the URL's name. A name that has none here may still be known to a proxy.
-async fn look_up(url: &Url) -> Result<Vec<SocketAddr>, BoxError> {
-    let Some(name) = url.domain() else { return Ok(Vec::new()) };
-    Ok(tokio::net::lookup_host((name, 0)).await.into_iter().flatten().collect())
 }
 
 /// What remains of a call's time. Waiting for the user spends none of it.

@@ -3,23 +3,19 @@
 use std::num::NonZeroUsize;
 
 use encoding_rs::{Encoding, UTF_8};
-use htmd::element_handler::Handlers;
-use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
-use htmd::{Element, HtmlToMarkdown};
 use mime::Mime;
 use neo_core::{BoxError, ToolResult};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
 use url::Url;
 
+use super::html;
 use crate::PAGE_BYTES;
 
 const MAX_DOWNLOAD_MIB: usize = 5;
 const MAX_DOWNLOAD_BYTES: usize = MAX_DOWNLOAD_MIB * 1024 * 1024;
 /// An error page says what it has to say at its start.
 const MAX_ERROR_BYTES: usize = 2_000;
-const MAX_NESTING: usize = 200;
-const UNREAD_TAGS: [&str; 7] = ["script", "style", "svg", "template", "iframe", "noscript", "nav"];
 
 pub(super) struct Download {
     url: Url,
@@ -77,30 +73,13 @@ impl Download {
         let kept = &self.body[..self.body.len().min(MAX_DOWNLOAD_BYTES)];
         let (text, ..) = encoding.unwrap_or(UTF_8).decode(kept);
         match self.media_type.essence_str() {
-            "text/html" | "application/xhtml+xml" => Ok(markdown(&text)?),
+            "text/html" | "application/xhtml+xml" => html::to_markdown(&text),
             kind if text.contains('\0') => {
                 Err(format!("{} is {kind}, which cannot be read as text.", self.url).into())
             }
             _ => Ok(text.into_owned()),
         }
     }
-}
-
-fn markdown(html: &str) -> std::io::Result<String> {
-    let options = Options {
-        bullet_list_marker: BulletListMarker::Dash,
-        ul_bullet_spacing: 1,
-        ol_number_spacing: 1,
-        pad_table_cells: false,
-        bare_pre_as_code_block: true,
-        nesting_depth_limit: NestingDepthLimit::Omit(MAX_NESTING),
-        ..Options::default()
-    };
-    // An image's address may be the whole image, and the model cannot open it either way.
-    let alt_text =
-        |_: &dyn Handlers, image: &Element| Some(image.node.attr("alt")?.to_string().into());
-    let converter = HtmlToMarkdown::builder().options(options).skip_tags(UNREAD_TAGS.into());
-    converter.add_handler(vec!["img"], alt_text).build().convert(html)
 }
 
 /// `text` in at least one piece, each cut at a line end where there is one nearby.

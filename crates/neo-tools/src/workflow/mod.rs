@@ -9,8 +9,8 @@ mod telling;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use neo_core::{
-    AnyTool, BoxError, Checklist, Event, Fact, Label, Layer, Plan, Tool, ToolContext, ToolResult,
-    Turn, async_trait,
+    AnyTool, BoxError, Checklist, Conversation, Event, Fact, Label, Layer, Link, Plan, Tool,
+    ToolContext, ToolResult, Turn, async_trait,
 };
 use neo_workspace::{Defaults, ReadError};
 
@@ -43,12 +43,19 @@ impl Workflow {
 
 #[async_trait]
 impl Layer for Workflow {
-    async fn before_turn(&self, turn: Turn<'_>) {
-        let recalled = telling::recall(turn.conversation);
+    fn on_conversation(&self, conversation: &Conversation, link: &Link) {
+        let recalled = telling::recall(conversation);
         if !recalled.items.is_empty() {
-            turn.link.emit(Event::Checklist(recalled.clone()));
+            link.emit(Event::Checklist(recalled.clone()));
         }
         *self.checklist() = recalled;
+    }
+
+    async fn before_turn(&self, _: Turn<'_>) {
+        let mut checklist = self.checklist();
+        if !telling::is_unfinished(&checklist) {
+            *checklist = Checklist::default();
+        }
     }
 
     fn facts(&self) -> Vec<Fact> {
