@@ -22,6 +22,13 @@ const DENIED: &[&str] = &["permission denied", "eacces", "not permitted", "eperm
 const REFUSED: &[&str] = &["connection refused", "econnrefused", "failed to connect to"];
 /// What git says of a tracked file that is masked.
 const NOT_A_FILE: &[&str] = &["unsupported file type", "can only add regular files"];
+/// What git and SSH say without the user's keys. None of it names the true cause.
+const KEYLESS: &[&str] = &[
+    "gpg failed to sign",
+    "couldn't load public key",
+    "permission denied (publickey",
+    "host key verification failed",
+];
 const OFFLINE: &[&str] = &[
     "network is unreachable",
     "enetunreach",
@@ -50,7 +57,7 @@ pub(crate) fn explain(
     if succeeded && !command.contains(['|', ';', '\n']) {
         return None;
     }
-    let known = [READ_ONLY, BUSY, DENIED, REFUSED, NOT_A_FILE, OFFLINE];
+    let known = [READ_ONLY, BUSY, DENIED, REFUSED, NOT_A_FILE, KEYLESS, OFFLINE];
     let lines: Vec<_> = result.text.lines().filter(|line| line.len() <= MAX_LINE_BYTES).collect();
     (lines.iter().enumerate().rev())
         .filter(|(_, text)| !succeeded || is_diagnostic(text))
@@ -61,6 +68,7 @@ pub(crate) fn explain(
             (line.paths(cwd).find_map(|path| about_path(session, &line, &path, cwd)))
                 .or_else(|| about_network(session, &line, command))
                 .or_else(|| about_signal(&line))
+                .or_else(|| about_keys(session, &line))
         })
 }
 
@@ -197,6 +205,17 @@ fn about_signal(line: &Line) -> Option<String> {
             )
         },
     )
+}
+
+fn about_keys(session: &Session, line: &Line) -> Option<String> {
+    let holds_keys =
+        |path: &PathBuf| (path.ends_with(".ssh") || path.ends_with(".gnupg")) && path.exists();
+    (line.says(KEYLESS) && session.layout.hidden.iter().any(holds_keys)).then(|| {
+        format!(
+            "The sandbox hides the user's SSH and GPG keys. Leave signing and host checks as they \
+             are, and {ASK}."
+        )
+    })
 }
 
 fn offline(what: &str) -> String {

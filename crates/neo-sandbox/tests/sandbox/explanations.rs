@@ -62,6 +62,17 @@ fn a_cause_is_read_with_the_line_above_it() {
 }
 
 #[test]
+fn a_commit_that_cannot_be_signed_is_explained() {
+    at(NEWEST, |rig| {
+        if rig.has("mkdir ~/.ssh && ssh-keygen -q -N '' -t ed25519 -f ~/.ssh/key") {
+            let sign = "git -c gpg.format=ssh -c user.signingKey=~/.ssh/key commit -S";
+            let told = call(&rig, &format!("{sign} --allow-empty -m Signed"));
+            assert_tells(&told, &["keys", "unsandboxed"]);
+        }
+    });
+}
+
+#[test]
 fn hidden_and_protected_files_are_explained() {
     at(FULL, |mut rig| {
         rig.policy.unreadable = vec![".env".into()];
