@@ -6,7 +6,6 @@
 //! [`Until`] each stand alone, and are added to an agent only where they are wanted.
 
 mod disk;
-mod excerpt;
 mod files;
 mod hooks;
 #[cfg(feature = "images")]

@@ -2,6 +2,8 @@
 
 pub mod atomic;
 mod defaults;
+pub mod diff;
+pub mod excerpt;
 pub mod git;
 mod glob;
 mod resolve;

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use memchr::memmem;
 use neo_core::{BoxError, Effect, Plan, Preview, Tool, ToolContext, ToolResult, async_trait};
+use neo_workspace::diff::Edit;
+use neo_workspace::excerpt::line_feeds;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::diff::Edit;
 use super::document::{Document, MAX_BYTES, unmarked};
 use super::matching::{self, Overlap};
 use super::restyle::{self, LineEnds};
 use super::{Change, Files, nearest};
-use crate::excerpt::line_feeds;
 use crate::{blocking, disk};
 
 const MAX_LISTED_LINES: usize = 10;

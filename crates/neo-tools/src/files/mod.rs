@@ -1,6 +1,5 @@
 //! `read_file`, `write_file` and `edit_file`.
 
-mod diff;
 mod document;
 mod edit;
 mod matching;
@@ -18,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use neo_core::{BoxError, Diff, Effect, Label, Plan, Preview, ToolResult};
-use neo_workspace::Workspace;
+use neo_workspace::{Workspace, diff};
 
 use crate::disk;
 use document::Document;

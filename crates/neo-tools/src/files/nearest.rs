@@ -3,22 +3,25 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use crate::excerpt::around;
+use neo_workspace::excerpt::around;
+use strsim::normalized_damerau_levenshtein;
 
 const MAX_SIBLINGS: usize = 10_000;
 const MAX_SHOWN_LINES: usize = 40;
 const MAX_LINE_BYTES: usize = 400;
+const MIN_NAME_LIKENESS: f64 = 0.75;
 const MIN_LIKENESS: f64 = 0.4;
 
 /// The entry beside the missing `path` whose name is most like its own.
 pub(super) fn sibling(path: &Path) -> Option<PathBuf> {
     let wanted = path.file_name()?.to_str()?.to_lowercase();
     let entries = path.parent()?.read_dir().ok()?.flatten().take(MAX_SIBLINGS);
-    let names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    let lowered: Vec<String> = names.iter().map(|name| name.to_lowercase()).collect();
-    let lowered: Vec<&str> = lowered.iter().map(String::as_str).collect();
-    let best = *similar::get_close_matches(wanted.as_str(), &lowered, 1, 0.8).first()?;
-    Some(path.with_file_name(&names[lowered.iter().position(|name| *name == best)?]))
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let rated =
+        names.map(|name| (normalized_damerau_levenshtein(&wanted, &name.to_lowercase()), name));
+    let close = rated.filter(|(likeness, _)| *likeness >= MIN_NAME_LIKENESS);
+    let (_, best) = close.max_by(|one, other| one.0.total_cmp(&other.0))?;
+    Some(path.with_file_name(best))
 }
 
 /// The number of the first line of the passage of `text` most like `wanted`, and that passage.

@@ -2,8 +2,9 @@
 
 use std::io::{self, BufRead, Read};
 
+use neo_workspace::excerpt::{char_start, line_feeds};
+
 use crate::PAGE_BYTES;
-use crate::excerpt::{char_start, line_feeds};
 
 #[derive(Default)]
 pub(super) struct Page {

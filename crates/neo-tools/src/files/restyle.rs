@@ -1,9 +1,8 @@
 //! Writing an edit's new text in the style of the text that it replaces.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use neo_workspace::diff::{Run, align};
 
 use super::matching::BLANKS;
 
@@ -54,10 +53,8 @@ pub(super) fn loose(found: &str, old: &str, new: &str, line_end: &str) -> String
     let pairs = || old_lines.iter().copied().zip(found_lines.iter().copied());
     let mut indents = Indents::new(pairs().skip(first_whole), &new_lines);
 
-    let deadline = Some(Instant::now() + Duration::from_secs(1));
     let mut written: Vec<(String, &str)> = Vec::new();
-    for op in capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline) {
-        let (tag, mut replaced, inserted) = op.as_tag_tuple();
+    for Run { old: mut replaced, new: inserted, is_same } in align(&old_lines, &new_lines) {
         for index in inserted {
             let (line, twin) = (new_lines[index], replaced.next());
             let end = twin.and_then(|twin| ends.get(twin)).filter(|end| !end.is_empty());
@@ -67,8 +64,7 @@ pub(super) fn loose(found: &str, old: &str, new: &str, line_end: &str) -> String
             }
             let (indent, content) = split_indent(line);
             let content = pair.map_or(content.into(), |pair| with_own_quotes(content, pair));
-            let is_unchanged =
-                tag == DiffTag::Equal && (index < first_whole) == (twin < Some(first_whole));
+            let is_unchanged = is_same && (index < first_whole) == (twin < Some(first_whole));
             let text = match pair {
                 Some((_, found)) if is_unchanged => found.to_owned(),
                 _ if index < first_whole => {

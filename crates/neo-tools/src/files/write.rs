@@ -7,12 +7,12 @@ use std::sync::Arc;
 use memchr::memmem;
 use neo_core::text::count;
 use neo_core::{BoxError, Effect, Plan, Preview, Tool, ToolContext, ToolResult, async_trait};
+use neo_workspace::excerpt::line_feeds;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::document::{Document, unmarked};
 use super::{Change, Files};
-use crate::excerpt::line_feeds;
 use crate::{blocking, disk};
 
 pub(crate) struct WriteFile {

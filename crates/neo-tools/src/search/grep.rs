@@ -11,6 +11,7 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContex
 use ignore::DirEntry;
 use neo_core::text::count;
 use neo_core::{BoxError, Plan, Tool, ToolContext, ToolResult, async_trait};
+use neo_workspace::excerpt::around;
 use neo_workspace::{Workspace, split_glob};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,7 +19,6 @@ use serde::Deserialize;
 use super::listing::{Listing, Row};
 use super::walk::{Pattern, Walk};
 use crate::disk::Trail;
-use crate::excerpt::around;
 use crate::{PAGE_BYTES, blocking, disk};
 
 const MAX_CONTEXT_LINES: usize = 100;

@@ -10,13 +10,13 @@ use neo_core::{
     BoxError, Effect, Label, Launcher, Plan, Preview, Tool, ToolContext, ToolResult, ToolStatus,
     async_trait,
 };
+use neo_workspace::excerpt::line_start;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::running::deadline_or_cancel;
 use super::{Ending, Jobs, Line, Output, Running};
-use crate::excerpt::line_start;
 
 const DEFAULT_SECONDS: u64 = 120;
 const MAX_SECONDS: u64 = 3600;

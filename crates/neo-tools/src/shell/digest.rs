@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use neo_core::text::{clip_middle, count};
+use neo_workspace::excerpt::{line_feeds, line_start};
 
 use super::findings::{Finding, Findings, Numbered};
-use crate::excerpt::{line_feeds, line_start};
 
 /// Sizes are those of the text once it is escaped for a request.
 const TOTAL_BYTES: usize = 5600;

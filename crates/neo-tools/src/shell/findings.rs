@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use neo_workspace::excerpt::{around, line_feeds, line_start};
 use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
-
-use crate::excerpt::{around, line_feeds, line_start};
 
 /// Every line worth a closer look holds one of these.
 const SUSPECT: &str = r"(?i:error|fail|panic|fatal|exception|traceback|assert|abort|denied|not found|undefined ref|segmentation|timed out)|ERR!|not ok |\nE  |●|✕|✖|✗|×";

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::excerpt::char_start;
+use neo_workspace::excerpt::char_start;
 
 /// A longer line is broken, so that memory stays flat and `read_file` can page through a log.
 const MAX_LINE_BYTES: usize = 40_000;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use neo_core::Diff;
-use similar::{Algorithm, ChangeTag, capture_diff_slices_deadline, group_diff_ops};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{ChangeTag, DiffOp, DiffTag, group_diff_ops};
 
 use crate::excerpt::{around, line_feeds, line_start};
 
@@ -16,14 +17,37 @@ const TIME_LIMIT: Duration = Duration::from_millis(500);
 const SHORT_LINES: usize = 400;
 
 /// A span of the old text, and where its replacement ends in the new one.
-pub(super) struct Edit {
-    pub(super) old: Range<usize>,
-    pub(super) new_end: usize,
+#[derive(Debug)]
+pub struct Edit {
+    /// The bytes that were replaced.
+    pub old: Range<usize>,
+    /// The offset in the new text just after the replacement.
+    pub new_end: usize,
+}
+
+/// Some lines of an old text, and those that stand in their place in a new one.
+#[derive(Debug)]
+pub struct Run {
+    /// The old lines, by index.
+    pub old: Range<usize>,
+    /// The new lines, by index.
+    pub new: Range<usize>,
+    /// Whether they are the same.
+    pub is_same: bool,
+}
+
+/// Two lists of lines, laid side by side from start to end.
+pub fn align(old: &[&str], new: &[&str]) -> Vec<Run> {
+    let run = |op: DiffOp| {
+        let (tag, old, new) = op.as_tag_tuple();
+        Run { old, new, is_same: tag == DiffTag::Equal }
+    };
+    operations(old, new, Instant::now() + TIME_LIMIT).into_iter().map(run).collect()
 }
 
 /// The diff of two texts. Where the `edits` between them are known, far-apart ones are compared
 /// separately.
-pub(super) fn between(path: String, old: &[u8], new: &[u8], edits: &[Edit]) -> Diff {
+pub fn between(path: String, old: &[u8], new: &[u8], edits: &[Edit]) -> Diff {
     let mut hunks = Hunks {
         diff: Diff { path, hunks: String::new(), added: 0, removed: 0 },
         deadline: Instant::now() + TIME_LIMIT,
@@ -65,11 +89,7 @@ impl Hunks {
             [old, new].map(|text| String::from_utf8_lossy(&text[start..text.len() - shared_end]));
         let [old, new] =
             texts.each_ref().map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-        // A short comparison cannot take long, so it is exact however late it comes.
-        let deadline = (old.len() + new.len() > SHORT_LINES).then_some(self.deadline);
-        let ops = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
-
-        for hunk in group_diff_ops(ops, CONTEXT_LINES) {
+        for hunk in group_diff_ops(operations(&old, &new, self.deadline), CONTEXT_LINES) {
             let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
             let range = |line: usize, start: usize, end: usize| {
                 format!("{},{}", line + start + usize::from(end > start), end - start)
@@ -99,6 +119,15 @@ impl Hunks {
     fn has_room(&self) -> bool {
         self.diff.hunks.len() < MAX_BYTES
     }
+}
+
+/// Calls the one algorithm directly. The library's shortcuts compile all of them, for each type.
+fn operations(old: &[&str], new: &[&str], deadline: Instant) -> Vec<DiffOp> {
+    // A short comparison cannot take long, so it is exact however late it comes.
+    let deadline = (old.len() + new.len() > SHORT_LINES).then_some(deadline);
+    let mut found = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff_deadline(&mut found, old, 0..old.len(), new, 0..new.len(), deadline);
+    found.into_inner().into_inner().into_ops()
 }
 
 /// How many bytes at the start and at the end need no comparing: whole lines, short of the context.
