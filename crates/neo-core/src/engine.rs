@@ -43,7 +43,7 @@ async fn serve(mut agent: Agent, mut inbox: Inbox) {
             Some(Command::Prompt(prompt)) => link.steer(prompt),
             Some(Command::Continue) => inbox.attend(agent.run_turn(), &link, Work::Turn).await,
             Some(Command::Call { name, input }) => {
-                inbox.attend(agent.run_call(name, input), &link, Work::Other).await;
+                inbox.attend(agent.run_call(name, input), &link, Work::Call).await;
             }
             Some(Command::Slash { name, args }) => {
                 let tools = inbox.tools.clone();
@@ -116,7 +116,9 @@ fn respond(response: Response, link: &Link) {
 enum Work {
     /// A turn of the model, which a prompt steers.
     Turn,
-    /// Anything else, which a prompt waits for.
+    /// A call of the user's, which a prompt waits for.
+    Call,
+    /// Anything else, which slash commands wait for too.
     Other,
 }
 
@@ -163,7 +165,7 @@ impl Inbox {
                 Some(Command::Prompt(prompt)) if kind == Work::Turn && !link.is_cancelled() => {
                     link.steer(prompt);
                 }
-                Some(Command::Slash { name, args }) if kind == Work::Turn => {
+                Some(Command::Slash { name, args }) if kind != Work::Other => {
                     let context =
                         SlashContext { link: link.clone(), tools: &self.tools, agent: None };
                     asides.push(run_slash(self.slash.clone(), name, args, context));

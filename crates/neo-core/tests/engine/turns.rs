@@ -192,3 +192,16 @@ async fn slash_commands_that_only_look_also_run_during_a_turn() {
     {"error":"this command needs an idle session; stop the turn or wait for it to end"}
     "#);
 }
+
+#[tokio::test(start_paused = true)]
+async fn slash_commands_do_not_wait_for_a_call_by_the_user() {
+    let mut client = agent(&ScriptedProvider::new([])).0.command(Arc::new(TestCommand)).start();
+    client.send(Command::Call { name: "work".into(), input: json!({"name": "mine"}) });
+    client.send(Command::Slash { name: "test".into(), args: "look".into() });
+    let first_to_end = until(&mut client, |event| match event {
+        Event::Response { .. } => Some("the command"),
+        Event::TurnEnded(_) => Some("the call"),
+        _ => None,
+    });
+    assert_eq!(first_to_end.await, "the command");
+}

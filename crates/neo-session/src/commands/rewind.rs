@@ -97,8 +97,11 @@ impl Chat {
             (self.undo.clone(), plan.destination(), plan.prompt.clone());
         let rewound = blocking(move || undo.rewind(plan, scope, conflicts)).await?;
         agent.set_conversation(rewound.conversation);
-        let what = if scope == Scope::Files { "Files rewound" } else { "Rewound" };
-        link.inform(format!("↶ {what} to {destination}"));
+        link.inform(match (target, scope) {
+            (Target::Redo, _) => "↷ Took back the last undo, rewind or clear".into(),
+            (_, Scope::Files) => format!("↶ Files rewound to {destination}"),
+            _ => format!("↶ Rewound to {destination}"),
+        });
         rewound.warnings.iter().for_each(|warning| link.warn(warning));
         Ok(match prompt.filter(|_| scope != Scope::Files) {
             Some(mut prompt) => {

@@ -36,7 +36,7 @@ impl Chat {
                 tab("this folder", "/sessions", !everywhere),
                 tab("all", "/sessions all", everywhere),
             ],
-            custom: None,
+            ..Menu::default()
         }))
     }
 

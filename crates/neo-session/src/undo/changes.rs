@@ -2,17 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::time::Duration;
 
 use neo_core::Diff;
 use neo_core::text::count;
-use similar::{ChangeTag, TextDiff};
 
 use crate::record::{Change, Changes};
 use crate::{Snapshots, threads};
-
-/// After this long on one file, a coarser diff will do.
-const DIFF_TIME: Duration = Duration::from_millis(200);
 
 /// Several sets of changes taken together.
 #[derive(Default)]
@@ -91,17 +86,8 @@ pub(crate) fn diffs(snapshots: &Snapshots, net: &Net<'_>) -> Vec<Diff> {
 
 /// It has no hunks if either side is binary, or has no copy.
 fn diff(snapshots: &Snapshots, change: &Change) -> Diff {
-    let text = |version| {
-        let content = snapshots.content(version).filter(|bytes| memchr::memchr(0, bytes).is_none());
-        content.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-    };
+    let text =
+        |version| snapshots.content(version).filter(|bytes| memchr::memchr(0, bytes).is_none());
     let (old, new) = text(change.before).zip(text(change.after)).unwrap_or_default();
-    let lines = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
-    let tagged = |tag| lines.iter_all_changes().filter(|line| line.tag() == tag).count();
-    Diff {
-        path: change.path.clone(),
-        hunks: lines.unified_diff().context_radius(2).to_string(),
-        added: tagged(ChangeTag::Insert),
-        removed: tagged(ChangeTag::Delete),
-    }
+    neo_workspace::diff::between(change.path.clone(), &old, &new, &[])
 }

@@ -65,6 +65,7 @@ async fn undo_takes_back_tools_and_commands_and_redo_takes_back_undo() {
     assert_eq!(read(&project, "a b c"), "old - untracked");
 
     chat.slash("/redo").await;
+    assert_eq!(chat.notices(), "↷ Took back the last undo, rewind or clear");
     assert_eq!(tree(&project.root), after);
     assert_eq!(chat.next_request().await.len(), 6);
     assert_eq!(indicators(&chat), [None]);
