@@ -88,6 +88,10 @@ pub struct Menu {
     pub title: String,
     /// The choices.
     pub choices: Vec<Choice>,
+    /// What enter does with a choice, such as `resume`; may be empty.
+    pub action: String,
+    /// What the tabs choose, such as `effort`, where their names do not say.
+    pub tabs_label: String,
     /// Variants of the menu, switched with left and right. Each one's command answers with a menu.
     pub tabs: Vec<Choice>,
     /// The command to which typed text that matches no choice is appended, if such text is valid.

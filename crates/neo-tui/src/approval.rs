@@ -52,6 +52,11 @@ impl Guard {
     }
 }
 
+/// What to tell someone who pressed enter after an answer.
+pub fn alone(letter: char) -> String {
+    format!("Press {letter} alone, without enter")
+}
+
 /// The questions that wait, of which the first is shown.
 #[derive(Default)]
 pub struct Approvals {

@@ -1,5 +1,6 @@
 //! The loop that joins the chat to the terminal and the engine.
 
+use std::cell::Cell;
 use std::io;
 use std::time::Duration;
 
@@ -9,38 +10,37 @@ use tokio::time::{Instant, sleep_until, timeout};
 use crate::app::{App, Effect};
 use crate::key::Input;
 use crate::terminal::{Console, Frame};
-use crate::{Ended, Options, editor};
+use crate::{Ended, Options, Stop, editor};
 
 /// The engine's news is drawn no more often than this. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(34);
-/// Waking for every token costs more than all the work on it. So while words are all that is
-/// happening, the thread dozes for all but this much of a frame, and they gather in the socket.
-const CATCH_UP: Duration = Duration::from_millis(3);
-/// With this many events in a frame there may be a backlog, so there is no dozing.
-const BRISK_EVENTS: usize = 64;
+/// While words are all that is happening, they are collected this often. The engine reads them as
+/// they come; it is only the chat that does not wake for each.
+const WORDS_FRAME: Duration = Duration::from_millis(50);
 /// Nothing is drawn until the size has held this long. While a window is dragged, tmux reports
 /// each new size up to 250 ms late, and a frame for the wrong size would leave rows behind.
 const RESIZE_REST: Duration = Duration::from_millis(300);
 /// How long the agent has to save and end once the chat is told to stop.
 const GRACE: Duration = Duration::from_millis(1500);
-/// So that a flood of events cannot keep the keys waiting.
-const MAX_EVENTS_AT_ONCE: usize = 1024;
 
-/// Runs a chat on this process's terminal until the user quits or `stop` completes.
+/// Runs a chat on this process's terminal until the user quits or `stop` says to.
 ///
 /// However it ends, a panic included, the terminal is left as it was found.
 pub async fn chat(
     mut client: Client,
     options: Options,
-    stop: impl Future<Output = ()>,
+    mut stop: impl AsyncFnMut() -> Stop,
 ) -> io::Result<Ended> {
     let mut console = Console::open(options.look, options.cwd.clone())?;
     let mut app = App::new(options.clone(), client.commands(), console.size());
+    let is_editing = Cell::new(false);
+    let stopped = async { while stop().await == Stop::Interrupt && is_editing.get() {} };
+    let conversation = converse(&mut app, &mut client, &mut console, &options, &is_editing);
     let ended = tokio::select! {
         biased;
-        () = stop => Ended::Stopped,
+        () = stopped => Ended::Stopped,
         // The terminal can only fail by going away.
-        ended = converse(&mut app, &mut client, &mut console, &options) => ended.unwrap_or(Ended::Stopped),
+        ended = conversation => ended.unwrap_or(Ended::Stopped),
     };
     let is_saved = match ended {
         Ended::Stopped => timeout(GRACE, wind_down(&mut app, &mut client)).await.is_ok(),
@@ -56,6 +56,7 @@ async fn converse(
     client: &mut Client,
     console: &mut Console,
     options: &Options,
+    is_editing: &Cell<bool>,
 ) -> io::Result<Ended> {
     // Lets the engine announce itself, so that the first frame is whole.
     tokio::task::yield_now().await;
@@ -63,8 +64,6 @@ async fn converse(
     app.send_first_message().await;
     let (mut size, mut steady_at) = (console.size(), Instant::now());
     app.resize(size);
-    // How many events came since the last frame.
-    let mut heard = 0;
     loop {
         if std::mem::replace(&mut size, console.size()) != size {
             app.resize(size);
@@ -78,22 +77,18 @@ async fn converse(
                 return Ok(Ended::Unsaved);
             } else if !effects.is_empty() {
                 for effect in effects {
-                    perform(effect, app, console, options).await?;
+                    perform(effect, app, console, options, is_editing).await?;
                 }
                 continue;
             }
         }
 
-        let next_frame = steady_at.max(Instant::now() + FRAME);
-        if (1..BRISK_EVENTS).contains(&std::mem::take(&mut heard)) && app.is_only_streaming() {
-            console.doze(FRAME - CATCH_UP)?;
-        }
-        loop {
-            let has_news = heard > 0 || !is_steady;
-            if has_news && Instant::now() >= next_frame {
-                break;
-            }
+        let frame = if app.is_only_streaming() { WORDS_FRAME } else { FRAME };
+        let next_frame = steady_at.max(Instant::now() + frame);
+        let mut has_news = !is_steady;
+        while !has_news || Instant::now() < next_frame {
             let wake = if has_news { Some(next_frame) } else { app.deadline() };
+            let listens = !(has_news && app.is_only_streaming());
             tokio::select! {
                 biased;
                 burst = console.read() => {
@@ -104,27 +99,24 @@ async fn converse(
                 }
                 () = app.completion.changed() => break,
                 () = sleep_until(wake.unwrap_or(next_frame)), if wake.is_some() => break,
-                event = client.next_event() => match event {
+                event = client.next_event(), if listens => match event {
                     Some(event) => {
                         app.on_event(event);
-                        heard += 1 + take_ready_events(app, client);
+                        take_ready_events(app, client);
+                        has_news = true;
                     }
                     None if app.is_quitting() => return Ok(Ended::Quit),
                     None => return Ok(Ended::Unsaved),
                 },
             }
         }
+        take_ready_events(app, client);
         app.on_time();
     }
 }
 
-/// Hands over the events that wait, and says how many there were.
-fn take_ready_events(app: &mut App, client: &mut Client) -> usize {
-    let events = std::iter::from_fn(|| client.ready_event()).take(MAX_EVENTS_AT_ONCE);
-    events.fold(0, |count, event| {
-        app.on_event(event);
-        count + 1
-    })
+fn take_ready_events(app: &mut App, client: &mut Client) {
+    std::iter::from_fn(|| client.ready_event()).for_each(|event| app.on_event(event));
 }
 
 async fn perform(
@@ -132,6 +124,7 @@ async fn perform(
     app: &mut App,
     console: &mut Console,
     options: &Options,
+    is_editing: &Cell<bool>,
 ) -> io::Result<()> {
     match effect {
         Effect::Title(title) => console.screen.set_title(&title),
@@ -140,8 +133,10 @@ async fn perform(
         Effect::Clear => console.screen.clear(),
         Effect::Suspend => console.suspend()?,
         Effect::Edit(text) => {
-            console.give_back();
+            console.lend("Waiting for your editor ");
+            is_editing.set(true);
             let edited = editor::edit(&text, options).await;
+            is_editing.set(false);
             console.take()?;
             app.edited(edited.map_err(|error| error.to_string()));
         }

@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt};
 use ratatui::style::Style;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::approval::Guard;
+use crate::approval::{self, Guard};
 use crate::key::Key::{Bare, Char, Ctrl};
 use crate::key::{Input, Named};
 use crate::picker::{List, Row};
@@ -72,9 +72,10 @@ impl Dialog {
         let record =
             self.panel(ATTENTION, lines(title, STRONG).into_iter().chain(details).collect());
         self.console.draw(Frame { record, ..Frame::default() }, self.console.size())?;
-        let mut guard = Guard::default();
+        let (mut guard, mut advice) = (Guard::default(), String::new());
         let answer = loop {
-            self.show(ATTENTION, rows::hints([("y", "yes"), ("n", "no")], self.width()), None)?;
+            let keys = rows::hints([("y", "yes"), ("n", "no")], self.width());
+            self.show(ATTENTION, [keys, lines(&advice, PLAIN)].concat(), None)?;
             let deadline = guard.deadline();
             let inputs = tokio::select! {
                 biased;
@@ -82,10 +83,13 @@ impl Dialog {
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => Vec::new(),
             };
             for input in &inputs {
-                guard.press(match input {
+                let typed = guard.press(match input {
                     Input::Key(Char(letter @ ('y' | 'Y' | 'n' | 'N'))) => Some(*letter),
                     _ => None,
                 });
+                if *input == Input::Key(Bare(Named::Enter)) {
+                    advice = approval::alone(typed.unwrap_or('y'));
+                }
             }
             match guard.take_answer() {
                 Some(letter) => break letter.eq_ignore_ascii_case(&'y'),

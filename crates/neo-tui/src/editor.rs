@@ -10,9 +10,13 @@ pub async fn edit(text: &str, options: &Options) -> io::Result<String> {
     let editor = options.editor.as_ref().ok_or_else(unset)?;
     let mut file = tempfile::Builder::new().prefix("neo-").suffix(".md").tempfile()?;
     file.write_all(text.as_bytes())?;
-    // Through a shell, as git does, since the setting may carry arguments.
+    // Through a shell, as git does, since the setting may carry arguments. The trap leaves it to
+    // the editor whether ctrl+c ends it.
     let mut command = tokio::process::Command::new("/bin/sh");
-    command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).kill_on_drop(true);
+    command
+        .args(["-c", &format!("trap : INT; {editor} \"$1\""), "sh"])
+        .arg(file.path())
+        .kill_on_drop(true);
     command.current_dir(&options.cwd).env_clear().envs(options.environment.iter().cloned());
     let status = command.status().await?;
     if !status.success() {

@@ -31,4 +31,4 @@ mod units;
 
 pub use chat::chat;
 pub use dialog::{Dialog, Item, Waiting};
-pub use options::{Ended, ImageLoader, Look, Options};
+pub use options::{Ended, ImageLoader, Look, Options, Redact, Stop};

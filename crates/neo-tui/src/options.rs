@@ -1,5 +1,6 @@
 //! What the caller tells the chat, and what it hears back.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,6 +9,9 @@ use neo_core::{BoxError, Image};
 
 /// Reads an image file for the model. It is called off the UI's thread.
 pub type ImageLoader = Arc<dyn Fn(&Path) -> Result<Image, BoxError> + Send + Sync>;
+
+/// Gives a text without the secrets in it.
+pub type Redact = Arc<dyn Fn(&str) -> Cow<'_, str> + Send + Sync>;
 
 /// How a chat is set up.
 #[derive(Clone)]
@@ -36,6 +40,8 @@ pub struct Options {
     pub first_message: Option<String>,
     /// Reads the images that messages name.
     pub load_image: ImageLoader,
+    /// Keeps keys off the screen, where output and files are shown that no layer has seen.
+    pub redact: Redact,
 }
 
 /// What a terminal can do.
@@ -70,6 +76,15 @@ impl Look {
             rewraps: !plain_xterm,
         }
     }
+}
+
+/// A request from outside that a chat end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    /// SIGINT. While the user's editor has the terminal, this is a ctrl+c meant for it.
+    Interrupt,
+    /// Any other.
+    End,
 }
 
 /// How a chat ended.

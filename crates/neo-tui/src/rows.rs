@@ -202,13 +202,19 @@ pub fn panel(bar: Style, rows: impl IntoIterator<Item = Line>) -> Vec<Line> {
     rows.into_iter().map(|row| prefixed(&bar, row)).collect()
 }
 
-/// As [`wrap`], but between the items of a line such as `a · b · c` where it can, and with the
-/// line's own indent on every row.
+/// As [`wrap`], but between the items of a line such as `a · b · c` where it can. Later rows keep
+/// to the line's own indent, or to its second column if it is a row of a table.
 pub fn wrap_items(line: Line, width: usize) -> Vec<Line> {
     let line = flatten(line);
+    if line.width() <= width {
+        return vec![line];
+    }
     let text = text_of(&line);
-    let mut start = text.len() - text.trim_start_matches(' ').len();
-    let indent = plain(&text[..start.min(width / 2)]);
+    let past_spaces = |at: usize| text.len() - text[at..].trim_start_matches(' ').len();
+    let column = text.find("  ").map(past_spaces).filter(|at| text[..*at].width() <= width / 2);
+    let mut start = column.unwrap_or(past_spaces(0));
+    let indent = plain(" ".repeat(text[..start].width().min(width / 2)));
+    let mut lead = column.map(|column| slice(&line, 0..column));
     let room = width - indent.width();
     let mut ranges: Vec<Range<usize>> = Vec::new();
     for item in text[start..].split(DOT) {
@@ -220,7 +226,11 @@ pub fn wrap_items(line: Line, width: usize) -> Vec<Line> {
         start = end + DOT.len();
     }
     let rows = ranges.into_iter().flat_map(|range| wrap(slice(&line, range), room));
-    rows.map(|row| if indent.width() == 0 { row } else { prefixed(&indent, row) }).collect()
+    let place = |row: Line| match lead.take() {
+        Some(lead) => lead.into_iter().chain(row).collect(),
+        None => prefixed(&indent, row),
+    };
+    rows.map(place).collect()
 }
 
 /// Keys and what they do.

@@ -29,10 +29,13 @@ pub struct Turn {
     pub is_shell: bool,
     pub activity: Activity,
     pub is_stopping: bool,
+    /// Notes about the message that opens the turn, which wait until that has been shown.
+    pub early_notes: Option<Vec<Entry>>,
     running: Vec<Running>,
     /// What the user said of the calls that asked.
     answers: HashMap<String, Answer>,
     tools: usize,
+    has_kept_steps: bool,
     retries: usize,
     check: Check,
 }
@@ -70,9 +73,11 @@ impl Turn {
             is_shell,
             activity: Activity::Waiting,
             is_stopping: false,
+            early_notes: (!is_shell).then(Vec::new),
             running: Vec::new(),
             answers: HashMap::new(),
             tools: 0,
+            has_kept_steps: false,
             retries: 0,
             check: Check::NoEdit,
         }
@@ -123,6 +128,7 @@ impl Turn {
         let ran = position.map(|position| self.running.remove(position));
         if let Some(ran) = &ran {
             self.tools += usize::from(ran.label.verb != steps::VERB);
+            self.has_kept_steps |= ran.label.verb == steps::VERB;
             self.observe(&ran.effects, &used);
         }
         let answer = self.answers.remove(&used.call.id);
@@ -149,6 +155,12 @@ impl Turn {
                 _ => {}
             }
         }
+    }
+
+    /// Whether a call's row has yet to show, or goes on while these subagents wait for answers.
+    pub fn moves_without(&self, askers: &[&str]) -> bool {
+        let waits = |call: &&Running| askers.contains(&call.label.subject.as_str());
+        self.slow().filter(waits).count() < self.running.len()
     }
 
     /// How many calls have run long enough to be shown.
@@ -229,12 +241,12 @@ impl Turn {
             [changes.map(String::from), check, commands].into_iter().flatten().collect();
         let (mark, text, notes) = match &end.outcome {
             _ if self.is_shell => return None,
-            Outcome::Done if self.tools == 0 => return None,
+            Outcome::Done if self.tools == 0 && !self.has_kept_steps => return None,
             Outcome::Done => {
                 let retries = (self.retries > 0).then(|| count(self.retries, "retry", "retries"));
                 let notes = [
                     steps.tally(),
-                    Some(count(self.tools, "tool", "tools")),
+                    (self.tools > 0).then(|| count(self.tools, "tool", "tools")),
                     retries,
                     units::cost(end.spend.cost_usd),
                 ];

@@ -63,8 +63,9 @@ fn a_panic_restores_the_terminal() {
             history_file: None,
             first_message: None,
             load_image: Arc::new(|_| Err("no images".into())),
+            redact: Arc::new(|text| text.into()),
         };
-        let crash = async {
+        let crash = async || {
             cue("crash").await;
             panic!("on cue");
         };

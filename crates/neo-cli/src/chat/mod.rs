@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use neo_session::Sessions;
-use neo_tui::{Dialog, Ended, Look, Options};
+use neo_tui::{Dialog, Ended, Look, Options, Stop};
+use tokio::signal::unix::SignalKind;
 
 use crate::dispatch::{BadUsage, FAILURE, Invocation, SUCCESS};
 use crate::log::sha256_hex;
@@ -83,8 +84,15 @@ pub(crate) async fn open(opening: Opening, invocation: &mut Invocation) -> anyho
     let client = setup.start(agent);
     let options = options(&mut setup, look, loaded, first_message);
     let mut stopped_with = FAILURE;
-    let ended =
-        neo_tui::chat(client, options, async { stopped_with = signals.next().await }).await?;
+    let stop = async || {
+        stopped_with = signals.next().await;
+        if i32::from(stopped_with) == 128 + SignalKind::interrupt().as_raw_value() {
+            Stop::Interrupt
+        } else {
+            Stop::End
+        }
+    };
+    let ended = neo_tui::chat(client, options, stop).await?;
     setup.models.vault.settle().await;
     Ok(match ended {
         Ended::Quit => SUCCESS,
@@ -113,7 +121,8 @@ fn options(
     first_message: Option<String>,
 ) -> Options {
     let warnings = setup.take_warnings();
-    let Setup { places, env, config, .. } = &*setup;
+    let Setup { places, env, config, models, .. } = &*setup;
+    let redactor = models.redactor.clone();
     Options {
         version: VERSION.into(),
         cwd: places.cwd.clone(),
@@ -132,5 +141,6 @@ fn options(
         ),
         first_message,
         load_image: Arc::new(|path| Ok(neo_tools::load_image(path)?)),
+        redact: Arc::new(move |text| redactor.redact(text)),
     }
 }

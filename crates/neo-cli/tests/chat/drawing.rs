@@ -58,6 +58,15 @@ fn escape_sequences_cannot_hide_text_or_set_the_clipboard() {
     assert!(["\x1b]52", "\x1b[8m", "\rcover"].iter().all(|sequence| !received.contains(sequence)));
 }
 
+#[test]
+fn the_live_tail_of_a_command_shows_no_key() {
+    let tail = bash("cat secrets; until [ -e go ]; do sleep 0.02; done");
+    let (project, server) = (Project::plain(), MockServer::new([tail]));
+    project.write("secrets", format!("key={}\n", common::KEY));
+    let mut terminal = open(&project, &server, &["chat", "--mode", "trusted", "go"]);
+    assert!(!terminal.wait_for("│ key=[REDACTED]").emulator().received().contains(common::KEY));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn an_idle_chat_draws_nothing_writes_nothing_and_never_wakes() {

@@ -71,6 +71,30 @@ fn the_editor_changes_the_draft_but_never_sends_it() {
 }
 
 #[test]
+fn ctrl_c_in_the_editor_is_the_editors_own() {
+    let (project, server) = (Project::plain(), silent());
+    let script = "[ -e tough ] && trap 'echo \" kept\" >> \"$1\"; exit 0' INT";
+    project.write("edit.sh", format!("{script}\necho editing $(ls); while :; do sleep 0.02; done"));
+    let mut terminal = Terminal::spawn(neo(&project, &server).env("EDITOR", "sh edit.sh"), 80, 24);
+    terminal.wait_for(READY).press("draft\x07").wait_for("editing");
+    terminal.press("\x03").wait_for("The draft is unchanged").wait_for("› draft");
+    project.write("tough", "");
+    terminal.press("\x07").wait_for("tough").press("\x03").wait_for("› draft kept");
+    assert_eq!(terminal.signal("INT").wait_for_exit(), 130);
+    assert!(terminal.is_restored());
+}
+
+#[test]
+fn the_trust_question_explains_why_enter_does_not_answer_it() {
+    let (project, server) = (Project::plain(), silent());
+    project.write("neo.yaml", "permissions: {mode: trusted}");
+    let mut terminal = Terminal::spawn(&neo(&project, &server), 80, 24);
+    terminal.wait_for("y yes").press("y\r");
+    answer(&mut terminal, "Press y alone, without enter", "y");
+    terminal.wait_for("\n  trusted · ");
+}
+
+#[test]
 fn typing_yes_does_not_answer_an_approval() {
     let (project, server) =
         (Project::plain(), MockServer::new([bash("touch ran"), vec![say("Understood.")]]));

@@ -24,7 +24,8 @@ impl Chat {
         if choices.is_empty() {
             return Err(Error::NothingToUndo.into());
         }
-        Ok(Response::Menu(Menu { title: "Rewind to before".into(), choices, ..Menu::default() }))
+        let (title, action) = ("Rewind to before".into(), "files and chat".into());
+        Ok(Response::Menu(Menu { title, action, choices, ..Menu::default() }))
     }
 
     fn turn_choices(&self, history: &History, most: usize) -> Vec<Choice> {

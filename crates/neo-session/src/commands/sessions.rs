@@ -31,6 +31,7 @@ impl Chat {
         };
         Ok(Response::Menu(Menu {
             title: "Sessions".into(),
+            action: "resume".into(),
             choices: shown.map(|listed| self.choice(listed, current.as_deref())).collect(),
             tabs: vec![
                 tab("this folder", "/sessions", !everywhere),

@@ -147,7 +147,7 @@ impl App {
             ..Choice::default()
         };
         let choices = parts.iter().enumerate().map(choice).collect();
-        self.menu =
-            Some(MenuView::new(Menu { title: "Copy".into(), choices, ..Menu::default() }, None));
+        let menu = Menu { title: "Copy".into(), action: "copy".into(), choices, ..Menu::default() };
+        self.menu = Some(MenuView::new(menu, None));
     }
 }

@@ -1,10 +1,13 @@
 //! What the engine says.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
-use neo_core::{Event, Level, Outcome, Prompt, ToolUse, TurnEnd, text};
+use neo_core::{
+    Event, Level, Outcome, Preview, Prompt, Question, Response, ToolUse, TurnEnd, text,
+};
 
-use super::App;
+use super::{App, warning};
 use crate::help;
 use crate::record::{Entry, Receipt};
 use crate::steps::{self, Steps};
@@ -15,7 +18,12 @@ use crate::turn::{Activity, Turn};
 const LONG_TURN: Duration = Duration::from_secs(30);
 
 impl App {
-    pub fn on_event(&mut self, event: Event) {
+    pub fn on_event(&mut self, mut event: Event) {
+        for text in raw_texts(&mut event) {
+            if let Cow::Owned(redacted) = (self.options.redact)(text) {
+                *text = redacted;
+            }
+        }
         match event {
             Event::Status(status) => self.footer.status = status,
             Event::Indicator { name, value: Some(value) } => {
@@ -34,9 +42,11 @@ impl App {
             Event::Prompt { text } => {
                 self.forget_steering(&text);
                 self.record.add(Entry::Prompt(text));
+                self.show_early_notes();
             }
             Event::Request => {
-                self.record.end_stream();
+                self.show_early_notes();
+                self.record.begin_attempt();
                 self.set_activity(Activity::Waiting);
             }
             Event::Text { text } => {
@@ -52,7 +62,7 @@ impl App {
                 self.set_activity(Activity::Drafting(name));
             }
             Event::Retry(retry) => {
-                self.record.void_stream();
+                self.record.void_attempt();
                 self.turn.iter_mut().for_each(|turn| turn.retry(retry.clone()));
             }
             Event::Question(question) => {
@@ -77,9 +87,9 @@ impl App {
                 );
                 self.record.add(Entry::aside(quiet("∴ "), &sizes, QUIET));
             }
-            Event::Notice { level: Level::Warning, text } => self.warn(&text),
+            Event::Notice { level: Level::Warning, text } => self.note(warning(&text)),
             Event::Notice { level: Level::Info, text } if self.turn.is_some() => {
-                self.record.add(Entry::aside(plain(""), &text, QUIET));
+                self.note(Entry::aside(plain(""), &text, QUIET));
             }
             Event::Notice { level: Level::Info, text } => self.say(&text),
             Event::Returned { prompts } => self.take_back(prompts),
@@ -87,6 +97,18 @@ impl App {
             Event::Response { response } => self.on_response(response),
             Event::TurnEnded(end) => self.end_turn(&end),
         }
+    }
+
+    fn note(&mut self, note: Entry) {
+        match self.turn.as_mut().and_then(|turn| turn.early_notes.as_mut()) {
+            Some(early) => early.push(note),
+            None => self.record.add(note),
+        }
+    }
+
+    fn show_early_notes(&mut self) {
+        let notes = self.turn.as_mut().and_then(|turn| turn.early_notes.take());
+        notes.into_iter().flatten().for_each(|note| self.record.add(note));
     }
 
     fn set_activity(&mut self, activity: Activity) {
@@ -123,7 +145,10 @@ impl App {
 
     fn end_turn(&mut self, end: &TurnEnd) {
         self.close_questions(|_| true);
+        self.show_early_notes();
         self.record.end_all();
+        // An esc that came too late to stop the turn still keeps the next from starting.
+        let was_stopped = self.turn.as_ref().is_some_and(|turn| turn.is_stopping);
         if let Some(turn) = self.turn.take() {
             turn.closing(end, &self.footer, &self.steps)
                 .into_iter()
@@ -137,7 +162,7 @@ impl App {
         (self.outbox.is_warm, self.window.has_worked) = (false, true);
         self.footer.refresh_branch(&self.options.cwd);
         self.completion.forget_files();
-        let goes_on = end.outcome == Outcome::Done && !self.is_quitting();
+        let goes_on = end.outcome == Outcome::Done && !was_stopped && !self.is_quitting();
         match self.outbox.queued.take() {
             Some(prompt) if goes_on => self.send(prompt),
             queued => self.take_back(queued.into_iter().collect()),
@@ -158,5 +183,23 @@ impl App {
         if let Some(position) = self.outbox.steering.iter().position(|sent| sent == text) {
             self.outbox.steering.remove(position);
         }
+    }
+}
+
+/// The texts of `event` that come straight from a process or a file. A call's result is not among
+/// them, as the engine's layers have seen it.
+fn raw_texts(event: &mut Event) -> Vec<&mut String> {
+    match event {
+        Event::CallOutput { text, .. }
+        | Event::Notice { text, .. }
+        | Event::Response { response: Response::Text(text) | Response::Error(text) } => vec![text],
+        Event::Response { response: Response::Diffs(diffs) } => {
+            diffs.iter_mut().map(|diff| &mut diff.hunks).collect()
+        }
+        Event::Question(Question { preview: Some(preview), .. }) => match preview {
+            Preview::Command(text) | Preview::Text(text) => vec![text],
+            Preview::Diff(diff) => vec![&mut diff.hunks],
+        },
+        _ => Vec::new(),
     }
 }

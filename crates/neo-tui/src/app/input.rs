@@ -2,17 +2,21 @@
 
 use std::time::Duration;
 
-use neo_core::{Answer, Command, Question};
+use neo_core::text::one_line;
+use neo_core::{Answer, Command, Label, Question};
 use tokio::time::Instant;
 
 use super::commands::Asked;
 use super::{App, Effect};
+use crate::approval;
 use crate::composer::history::History;
 use crate::composer::images;
 use crate::key::Key::{self, *};
 use crate::key::{Input, Named::*};
 use crate::pager::Pager;
 use crate::picker::Accepted;
+use crate::record::{Entry, receipt};
+use crate::theme::{QUIET, quiet};
 
 const DOUBLE_PRESS: Duration = Duration::from_secs(1);
 
@@ -72,12 +76,16 @@ impl App {
             _ => None,
         };
         let typed = self.approvals.guard.press(letter);
+        // `y` and enter is the habit of other prompts. It approves nothing, and sends nothing.
+        if let (Some(letter), Input::Key(Bare(Enter))) = (typed, input) {
+            self.footer.flash(approval::alone(letter));
+            return true;
+        }
         typed.into_iter().for_each(|letter| self.composer.type_char(letter));
         let is_held = self.approvals.guard.is_holding();
         self.approvals.has_focus &=
             is_held || is_covered || matches!(input, Input::Key(Bare(Tab) | Ctrl('o')));
-        // `y` and enter is the habit of other prompts. It approves nothing, and sends nothing.
-        is_held || (typed.is_some() && *input == Input::Key(Bare(Enter)))
+        is_held
     }
 
     async fn route(&mut self, input: Input, chord: Option<Chord>) {
@@ -208,10 +216,18 @@ impl App {
             return;
         };
         self.engine.send(Command::Answer { id, answer });
-        if let (Some(turn), Some(call), None) = (&mut self.turn, call, asker) {
-            turn.answered(call.id, answer);
-        }
         self.close_questions(|question| question.id == id);
+        match (&mut self.turn, call, asker, receipt::allowance(answer)) {
+            (Some(turn), Some(call), None, _) => turn.answered(call.id, answer),
+            // A subagent's calls leave no receipts of their own to note it on.
+            (_, Some(call), Some(asker), Some(allowed)) => {
+                let Label { verb, subject } = call.plan.label;
+                let text =
+                    format!("{verb} {} · {allowed} for \"{asker}\"", one_line(&subject, 200));
+                self.record.add(Entry::aside(quiet("↳ "), &text, QUIET));
+            }
+            _ => {}
+        }
     }
 
     pub(super) fn close_questions(&mut self, is_over: impl Fn(&Question) -> bool) {

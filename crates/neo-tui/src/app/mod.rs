@@ -118,7 +118,7 @@ impl App {
         };
         app.completion.set_commands(help::own_commands());
         app.record.print(opening(&app.options, size.width));
-        std::mem::take(&mut app.options.warnings).iter().for_each(|warning| app.warn(warning));
+        std::mem::take(&mut app.options.warnings).iter().for_each(|text| app.warn(text));
         app
     }
 
@@ -128,7 +128,9 @@ impl App {
 
     /// When the screen next changes by itself. With nothing going on, that is never.
     pub fn deadline(&self) -> Option<Instant> {
-        let spins = self.approvals.current().is_none() && self.pager.is_none();
+        let moves = |turn: &Turn| turn.moves_without(&self.approvals.askers());
+        let spins = self.pager.is_none()
+            && (self.approvals.current().is_none() || self.turn.as_ref().is_some_and(moves));
         let tick = self.busy_since().filter(|_| spins).map(|since| {
             let ticks = since.elapsed().as_millis() / units::TICK.as_millis() + 1;
             since + units::TICK * u32::try_from(ticks).unwrap_or(u32::MAX)
@@ -149,7 +151,7 @@ impl App {
     }
 
     fn warn(&mut self, text: &str) {
-        self.record.add(Entry::aside(span("! ", ATTENTION), text, PLAIN));
+        self.record.add(warning(text));
     }
 
     fn fail(&mut self, text: &str) {
@@ -159,6 +161,10 @@ impl App {
     fn ring_if_away(&mut self) {
         self.effects.extend(self.window.is_unfocused.then_some(Effect::Ring));
     }
+}
+
+fn warning(text: &str) -> Entry {
+    Entry::aside(span("! ", ATTENTION), text, PLAIN)
 }
 
 fn opening(options: &Options, width: usize) -> Vec<Line> {

@@ -1,5 +1,6 @@
 //! This project's past messages: one JSON object a line, only ever appended to.
 
+use std::collections::HashMap;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -30,18 +31,21 @@ pub struct History {
     entries: Option<Vec<Saved>>,
     /// The entry on show, and the draft that it displaced.
     visit: Option<(usize, String)>,
+    /// The entries that were visited, as the user left them, until one is sent.
+    revised: HashMap<usize, String>,
     /// What is being searched for, and whether it was found.
     search: Option<(String, bool)>,
 }
 
 impl History {
     pub fn new(file: Option<PathBuf>) -> Self {
-        Self { file, entries: None, visit: None, search: None }
+        Self { file, entries: None, visit: None, revised: HashMap::new(), search: None }
     }
 
     /// Keeps the composer's draft, and empties it. A draft that had been displaced comes back.
     pub fn put_away(&mut self, composer: &mut Composer) {
         self.search = None;
+        self.revised.clear();
         self.add(composer.saved());
         composer.set(&self.visit.take().map(|(_, draft)| draft).unwrap_or_default());
     }
@@ -123,15 +127,29 @@ impl History {
     }
 
     fn show(&mut self, index: usize, composer: &mut Composer) {
-        let draft = self.visit.take().map_or_else(|| composer.raw().into(), |(_, draft)| draft);
+        let draft = self.end_visit(composer).unwrap_or_else(|| composer.raw().into());
         self.visit = Some((index, draft));
-        composer.restore(&self.entries()[index]);
+        match self.revised.get(&index) {
+            Some(revised) => composer.set(revised),
+            None => composer.restore(&self.entries()[index]),
+        }
     }
 
     fn leave(&mut self, composer: &mut Composer) {
-        if let Some((_, draft)) = self.visit.take() {
+        if let Some(draft) = self.end_visit(composer) {
             composer.set(&draft);
         }
+    }
+
+    /// Keeps any change to the entry on show, and gives the draft that it displaced.
+    fn end_visit(&mut self, composer: &Composer) -> Option<String> {
+        let (index, draft) = self.visit.take()?;
+        if composer.is_empty() {
+            self.revised.remove(&index);
+        } else {
+            self.revised.insert(index, composer.raw().into());
+        }
+        Some(draft)
     }
 
     fn entries(&mut self) -> &mut Vec<Saved> {

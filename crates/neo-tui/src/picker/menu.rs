@@ -113,12 +113,15 @@ impl MenuView {
         });
         let mut tabs: Vec<_> = tabs.flatten().collect();
         if tabs.pop().is_some() {
-            out.extend(rows::wrap(tabs.into(), width));
+            let label = &self.menu.tabs_label;
+            let label = plain(if label.is_empty() { String::new() } else { format!("{label}  ") });
+            out.extend(rows::hang(&label, [tabs.into()], width));
         }
         let shortcuts = self.selected().into_iter().flat_map(|choice| &choice.shortcuts);
         let shortcuts: Vec<(String, &str)> =
             shortcuts.map(|shortcut| (shortcut.key.into(), shortcut.label.as_str())).collect();
-        let keys = [("enter", "choose")].into_iter();
+        let action = if self.menu.action.is_empty() { "choose" } else { &self.menu.action };
+        let keys = [("enter", action)].into_iter();
         let keys = keys.chain(shortcuts.iter().map(|(key, label)| (key.as_str(), *label)));
         let keys = keys.chain((!self.menu.tabs.is_empty()).then_some(("left/right", "switch")));
         out.extend(rows::hints(keys.chain([("esc", "close")]), width));

@@ -35,6 +35,8 @@ pub struct Record {
     entries: Vec<Entry>,
     /// The last entry, while it grows.
     stream: Option<Stream>,
+    /// How many entries the model has written for the latest request.
+    attempt: usize,
     /// Files whose receipts wait for more reads to join them.
     reads: Vec<String>,
     /// Lines that the terminal has not had yet.
@@ -51,6 +53,7 @@ impl Record {
         Self {
             entries: Vec::new(),
             stream: None,
+            attempt: 0,
             reads: Vec::new(),
             fresh: Vec::new(),
             ends_in_gap: false,
@@ -144,7 +147,10 @@ impl Record {
         }
         match self.entries.last_mut() {
             Some(Entry::Reply(reply)) => reply.push_str(text),
-            _ => self.entries.push(Entry::Reply(text.into())),
+            _ => {
+                self.entries.push(Entry::Reply(text.into()));
+                self.attempt += 1;
+            }
         }
         self.write(|markdown, width, out| markdown.push(text, width, out));
     }
@@ -166,6 +172,7 @@ impl Record {
         self.open_gap(&entry);
         self.stream = Some(stream);
         self.entries.push(entry);
+        self.attempt += 1;
     }
 
     /// The model has stopped writing, so what it wrote is final.
@@ -184,16 +191,28 @@ impl Record {
         self.print(out);
     }
 
-    /// Forgets what the model was writing, and says so if part of it is already on the terminal.
-    pub fn void_stream(&mut self) {
-        let Some(stream) = self.stream.take() else { return };
-        self.entries.pop_if(|entry| matches!(entry, Entry::Reply(_) | Entry::Thought { .. }));
-        if matches!(stream, Stream::Reply(markdown) if markdown.has_started()) {
-            self.add(Entry::aside(
-                quiet("↶ "),
-                "The reply broke off here and starts again.",
-                QUIET,
-            ));
+    /// A request has gone to the model.
+    pub fn begin_attempt(&mut self) {
+        self.end_stream();
+        self.attempt = 0;
+    }
+
+    /// Forgets all that the model wrote for the latest request, and says so if part of a reply is
+    /// already on the terminal.
+    pub fn void_attempt(&mut self) {
+        let mut is_unseen =
+            matches!(self.stream.take(), Some(Stream::Reply(markdown)) if !markdown.has_started());
+        let mut was_seen = false;
+        for _ in 0..std::mem::take(&mut self.attempt) {
+            let is_written =
+                |entry: &Entry| matches!(entry, Entry::Reply(_) | Entry::Thought { .. });
+            let Some(index) = self.entries.iter().rposition(is_written) else { break };
+            was_seen |= matches!(self.entries.remove(index), Entry::Reply(_)) && !is_unseen;
+            is_unseen = false;
+        }
+        if was_seen {
+            let text = "The reply broke off here and starts again.";
+            self.add(Entry::aside(quiet("↶ "), text, QUIET));
         }
     }
 

@@ -95,16 +95,21 @@ impl Receipt {
         let change = self.result.diff.as_ref();
         let summary = self.result.summary.clone().or_else(|| change.map(diff::counts));
         let took = self.took.filter(|took| took.as_secs() > 0 && width >= ROOMY).map(units::timing);
-        let answer = self.answer.and_then(|answer| match answer {
-            Answer::Yes => Some("allowed once"),
-            Answer::Always => Some("allowed this session"),
-            Answer::No => None,
-        });
+        let answer = self.answer.and_then(allowance);
         let notes = [state.map(String::from).or(summary), took, answer.map(String::from)];
         let place =
             change.filter(|change| change.removed > 0 || !change.hunks.starts_with("@@ -0,"));
         let place = place.and_then(diff::first_change).map(|number| format!(":{number}"));
         heading(mark, &self.label, place, notes.into_iter().flatten(), width)
+    }
+}
+
+/// What the user allowed, if anything.
+pub fn allowance(answer: Answer) -> Option<&'static str> {
+    match answer {
+        Answer::Yes => Some("allowed once"),
+        Answer::Always => Some("allowed this session"),
+        Answer::No => None,
     }
 }
 

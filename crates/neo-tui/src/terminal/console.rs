@@ -41,13 +41,20 @@ impl Console {
     }
 
     /// Puts the terminal back as it was found, as far as it still listens.
-    pub fn give_back(&mut self) {
+    fn give_back(&mut self) {
         if std::mem::take(&mut self.is_taken) {
             self.input.clear();
             self.screen.release(self.size());
             send(&(self.screen.take_output() + RESET_MODES)).ok();
             terminal::disable_raw_mode().ok();
         }
+    }
+
+    /// Leaves the terminal to another program until it is [taken](Self::take) again. `note` shows
+    /// meanwhile, for a program that opens a window of its own.
+    pub fn lend(&mut self, note: &str) {
+        self.give_back();
+        send(note).ok();
     }
 
     /// Stops the process as ctrl+z would, and takes the terminal again once it is resumed.
@@ -58,9 +65,10 @@ impl Console {
     }
 
     pub fn size(&self) -> Size {
-        match terminal::window_size() {
-            Ok(size) if size.columns > 0 && size.rows > 0 => {
-                Size { width: size.columns.into(), height: size.rows.into() }
+        // Every frame asks, and crossterm would open the terminal anew each time.
+        match rustix::termios::tcgetwinsize(io::stdout()) {
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+                Size { width: size.ws_col.into(), height: size.ws_row.into() }
             }
             _ => Size { width: 80, height: 24 },
         }
@@ -69,11 +77,6 @@ impl Console {
     pub fn draw(&mut self, frame: Frame, size: Size) -> io::Result<()> {
         self.screen.draw(frame, size);
         send(&self.screen.take_output())
-    }
-
-    /// Blocks the thread for `time`, or until there is input to [`read`](Self::read).
-    pub fn doze(&self, time: Duration) -> io::Result<()> {
-        event::poll(time).map(drop)
     }
 
     /// Waits for input, and returns all that has come. Cancel-safe.

@@ -76,8 +76,7 @@ async fn typing_yes_is_a_draft_at_any_pace_a_typist_has() {
 async fn neither_enter_nor_a_paste_approves() {
     let mut chat = asked().await;
     assert_eq!(chat.wait(500).await.write("\r").await.wait(500).await.sent(), []);
-    assert_eq!(chat.write("y\r").await.wait(500).await.shows("› y").sent(), []);
-    chat.press([Key::Ctrl('u')]).await.wait(500).await;
+    assert_eq!(chat.write("y\r").await.wait(500).await.shows("y alone").lacks("› y").sent(), []);
     assert_eq!(chat.paste("y").await.wait(500).await.sent(), []);
 }
 
@@ -141,4 +140,16 @@ async fn a_long_command_says_how_much_is_hidden_and_the_pager_has_it() {
     chat.begin("Go").hear(Event::Question(may_run(7, &format!("ls{}rm -r src", "\n".repeat(40)))));
     chat.shows("Run this command?\n▌   ls").shows("lines hidden · ctrl+o").lacks("rm -r");
     chat.press([Key::Ctrl('o'), Key::Char('G')]).await.shows("rm -r src");
+}
+
+#[tokio::test(start_paused = true)]
+async fn subagents_keep_their_rows_while_one_asks_and_a_yes_is_noted() {
+    let (first, second) = (call("agent", "First"), call("agent", "Second"));
+    let mut chat = Chat::new();
+    chat.begin("Go").start(&first).start(&second);
+    chat.hear(Event::Question(Question { asker: Some("First".into()), ..may_run(7, "make") }));
+    assert!(chat.app.deadline().is_some());
+    chat.wait(500).await.shows("First · needs approval").shows("agent  Second");
+    assert_eq!(chat.finish(&second, ToolResult::ok("")).app.deadline(), None);
+    chat.write("y").await.wait(250).await.shows("run make · allowed once for \"First\"");
 }

@@ -197,3 +197,11 @@ proptest! {
         });
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_recalled_message_keeps_its_changes_through_a_walk() {
+    let mut chat = Chat::new();
+    chat.write("one\rtwo\r").await.end(Outcome::Done).press([UP]).await.write(" and more").await;
+    chat.press([UP]).await.shows("› one").press([DOWN]).await.shows("› two and more");
+    chat.press([DOWN]).await.lacks("and more").press([UP]).await.shows("› two and more");
+}

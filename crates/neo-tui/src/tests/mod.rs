@@ -30,6 +30,7 @@ const ESC: Key = Key::Bare(Named::Esc);
 const TAB: Key = Key::Bare(Named::Tab);
 const UP: Key = Key::Bare(Named::Up);
 const DOWN: Key = Key::Bare(Named::Down);
+const SECRET: &str = "sk-0123456789";
 const LOOK: Look = Look { colour: true, utf8: true, links: false, rewraps: false };
 
 /// Runs a scene at 80 and at 40 columns, and checks the pictures that it takes.
@@ -87,6 +88,7 @@ impl Chat {
                 base64 if base64.is_empty() => Err("it is empty".into()),
                 base64 => Ok(Image { format: ImageFormat::Png, base64 }),
             }),
+            redact: Arc::new(|text| text.replace(SECRET, "[REDACTED]").into()),
         };
         change(&mut options);
         let (sender, commands) = mpsc::unbounded_channel();

@@ -29,6 +29,8 @@ fn models(effort: &str) -> Response {
         choices: ["claude-haiku-4-5", "claude-opus-5", "claude-opus-4-8"].map(model).into(),
         tabs: tabs(&["low", "medium", "high"], effort, "/model --effort"),
         custom: Some("/model".into()),
+        action: "use in this session".into(),
+        tabs_label: "effort".into(),
     })
 }
 
@@ -50,6 +52,7 @@ fn rewind() -> Response {
     ];
     Response::Menu(Menu {
         title: "Rewind to before".into(),
+        action: "files and chat".into(),
         choices: turns.map(turn).into(),
         ..Menu::default()
     })
@@ -81,7 +84,8 @@ async fn the_menus() {
             title: "Sessions".into(),
             choices,
             tabs,
-            custom: None,
+            action: "resume".into(),
+            ..Menu::default()
         }));
         chat.write("cart").await.picture("Sessions").press([ESC, ESC, ESC]).await;
         assert_eq!(chat.sent(), [slash("model", ""), slash("rewind", "")]);
@@ -174,4 +178,12 @@ async fn files_rank_by_name_and_by_change_and_honour_ignore_files() {
         assert_eq!(chat.sent(), [prompt("Compare with @\"src/Cart view.rs\" @cart/notes.md a@b")]);
     }
     insta::assert_snapshot!(pictures.join("\n"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_table_in_an_answer_wraps_within_its_last_column() {
+    let table = "read_file  Read a text file, or view an image.\ngrep       Search.";
+    Chat::sized(40, 24)
+        .respond(Response::Text(table.into()))
+        .shows("read_file  Read a text file, or view an\n           image.\ngrep       Search.");
 }

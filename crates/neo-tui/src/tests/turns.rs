@@ -220,6 +220,55 @@ async fn a_retry_drops_text_that_was_not_final() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_retry_voids_a_reply_that_had_moved_on_to_a_call() {
+    let retry = Retry { reason: "cut".into(), attempt: 1, max_attempts: 4, delay_ms: 0 };
+    let mut chat = Chat::new();
+    chat.begin("Go").say("Kept.").hear(Event::Request).say("Voided.");
+    chat.hear(Event::Drafting { name: "bash".into() }).hear(Event::Retry(retry));
+    chat.shows("Voided.\n  ↶ The reply broke off").say("Again.").end(Outcome::Done);
+    let pager = chat.press([Key::Ctrl('o')]).await.shows("Kept.").shows("Again.").emulator.screen();
+    assert!(!pager.contains("Voided."));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_note_about_a_message_follows_it() {
+    let note = |text: &str| Event::Notice { level: neo_core::Level::Info, text: text.into() };
+    let mut chat = Chat::new();
+    chat.hear(Event::TurnStarted)
+        .hear(note("Using tidy"))
+        .hear(Event::Prompt { text: "Go".into() });
+    chat.shows("› Go\n\n  Using tidy").end(Outcome::Done);
+    chat.hear(Event::TurnStarted).hear(note("Blocked")).end(Outcome::Cancelled).shows("Blocked");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_that_only_kept_the_checklist_closes_with_its_tally() {
+    let mut chat = Chat::new();
+    chat.begin("Go").run(&call("steps", ""), ToolResult::ok(""));
+    chat.hear(checklist([ItemState::Done, ItemState::Pending, ItemState::Pending]));
+    chat.end(Outcome::Done).shows("Done in 0.0s · 1/3 steps · $");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_is_redacted_wherever_output_or_a_file_is_shown() {
+    let diff = Diff { hunks: format!("@@ -1 +1 @@\n-{SECRET}\n+none\n"), ..cart_diff() };
+    let (mut chat, cat) = (Chat::new(), call("run", "cat .env"));
+    chat.begin("Go").start(&cat).output(&cat, &format!("tail {SECRET}\n")).wait(200).await;
+    chat.shows("tail [REDACTED]").respond(Response::Text(format!("log {SECRET}")));
+    let preview = Some(Preview::Diff(diff.clone()));
+    chat.shows("log [REDACTED]").hear(Event::Question(Question { preview, ..may_run(1, "") }));
+    chat.shows("- [REDACTED]").respond(Response::Diffs(vec![diff])).shows("- [REDACTED]");
+    assert!(!chat.emulator.received().contains(SECRET));
+}
+
+#[tokio::test(start_paused = true)]
+async fn esc_keeps_the_queue_back_even_when_the_turn_had_just_succeeded() {
+    let mut chat = Chat::new();
+    chat.begin("Go").write("next").await.press([Key::CtrlAnd(Named::Enter), ESC]).await;
+    assert_eq!(chat.end(Outcome::Done).shows("› next").sent(), [Command::Cancel]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn steering_and_the_queue_come_back_ahead_of_the_draft() {
     let mut chat = Chat::new();
     chat.begin("Go").write("steer\rlater").await.press([Key::Ctrl('x'), ENTER]).await;
