@@ -76,12 +76,16 @@ impl<'a> Document<'a> {
             // Prose can begin and end with a quotation without being one.
             is_quoted.then(|| field.parse().ok()).flatten().unwrap_or_else(|| written.to_owned())
         };
-        Ok(Some(neo_core::text::one_line(&text, usize::MAX)))
+        Ok(Some(text.split_whitespace().collect::<Vec<_>>().join(" ")))
     }
 
     /// A YAML string.
     pub(crate) fn word(&self, key: &str) -> Result<Option<String>, FrontmatterError> {
-        self.field(key)?.map(Field::parse).transpose()
+        let Some(field) = self.field(key)? else { return Ok(None) };
+        // Nearly all are bare words, for which starting the parser is wasted time.
+        let written = field.value.trim();
+        let is_bare = written.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+        if is_bare { Ok(Some(written.into())) } else { field.parse().map(Some) }
     }
 
     /// Whether `key` is set to true.

@@ -1,6 +1,7 @@
 //! Skills: `skills/<name>/SKILL.md`, brought into a message by `$name` or `/name`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use crate::{Problem, catalogue};
 const FILE_NAMES: [&str; 4] = ["SKILL.md", "skill.md", "Skill.md", "SKILL.MD"];
 /// Other agents' folders, the weaker first.
 const SHARED_FOLDERS: [&str; 2] = [".claude/skills", ".agents/skills"];
-const MAX_DESCRIPTION_CHARS: usize = 1024;
+const MAX_DESCRIPTION_BYTES: usize = 2048;
 
 /// A written procedure for a kind of task.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,9 +34,10 @@ pub struct Skill {
 }
 
 /// Every skill in force. As a layer it lists them to the model and expands `$name`.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Skills {
     by_name: BTreeMap<String, Arc<Skill>>,
+    user_folders: BTreeSet<PathBuf>,
     problems: Vec<Problem>,
     preface: String,
 }
@@ -53,26 +55,47 @@ impl Skills {
         let users = defaults.neo_home.iter().map(|neo_home| (neo_home.join("skills"), None));
         let projects = root.map(|root| (root.join(".neo/skills"), Some(root)));
 
-        let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
-        for (folder, boundary) in shared.chain(users).chain(projects) {
-            let mut entries: Vec<_> = folder
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path())
-                .collect();
-            entries.sort();
-            for entry in entries {
-                match Skill::read(&entry, boundary) {
-                    Ok(skill) => {
-                        by_name.extend(skill.map(|skill| (skill.name.clone(), Arc::new(skill))))
+        let preface = defaults.text("prompts/skills.md")?;
+        let mut skills = Self { preface, ..Self::default() };
+        for (shelf, boundary) in shared.chain(users).chain(projects) {
+            skills.add_all(&shelf, boundary);
+        }
+        Ok(skills)
+    }
+
+    /// Adds the skills in the folders of `shelf`. A project's must not link out of `boundary`.
+    fn add_all(&mut self, shelf: &Path, boundary: Option<&Path>) {
+        let mut entries: Vec<_> = shelf.read_dir().into_iter().flatten().flatten().collect();
+        entries.sort_by_cached_key(DirEntry::file_name);
+        let is_plain_shelf = shelf.canonicalize().is_ok_and(|real| real == shelf);
+        for entry in entries {
+            let folder = entry.path();
+            let is_plain_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let mut paths = FILE_NAMES.iter().map(|name| folder.join(name));
+            let found = paths.find_map(|path| Some((path.symlink_metadata().ok()?, path)));
+            let Some((file, path)) = found else { continue };
+            // Resolving every path would be most of the work, and only links can lead astray.
+            let has_no_link = is_plain_shelf && is_plain_folder && file.is_file();
+            match Skill::read(path, boundary.filter(|_| !has_no_link)) {
+                Ok(Some(skill)) => {
+                    if boundary.is_none() {
+                        self.user_folders.insert(if is_plain_folder {
+                            shelf.into()
+                        } else {
+                            folder
+                        });
                     }
-                    Err(problem) => problems.push(problem),
+                    self.by_name.insert(skill.name.clone(), Arc::new(skill));
                 }
+                Ok(None) => {}
+                Err(problem) => self.problems.push(problem),
             }
         }
-        Ok(Self { by_name, problems, preface: defaults.text("prompts/skills.md")? })
+    }
+
+    /// The folders that hold the user's own skills, which the model must be able to read.
+    pub fn user_folders(&self) -> impl Iterator<Item = &Path> {
+        self.user_folders.iter().map(PathBuf::as_path)
     }
 
     /// Leaves out each skill whose real path the model may not read.
@@ -159,12 +182,9 @@ impl Layer for Skills {
 }
 
 impl Skill {
-    /// The skill in `folder`, if there is one. A project's skill must not link out of `boundary`.
-    fn read(folder: &Path, boundary: Option<&Path>) -> Result<Option<Self>, Problem> {
-        let Some(path) = FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.exists())
-        else {
-            return Ok(None);
-        };
+    /// The skill at `path`, unless it is empty.
+    fn read(path: PathBuf, boundary: Option<&Path>) -> Result<Option<Self>, Problem> {
+        let folder = path.parent().unwrap_or(&path);
         let text =
             boundary.map_or_else(|| read_text(&path), |root| read_text_within(&path, root))?;
         catalogue::parse(&path, &text.unwrap_or_default(), |document| {
@@ -176,8 +196,8 @@ impl Skill {
             if name.is_empty() {
                 return Err(document.invalid("name", "needs a letter or a digit"));
             }
-            let description = document.prose("description")?.unwrap_or_default();
-            let description = one_line(&description, MAX_DESCRIPTION_CHARS);
+            let mut description = document.prose("description")?.unwrap_or_default();
+            description.truncate(description.floor_char_boundary(MAX_DESCRIPTION_BYTES));
             let is_offered = !document.is_set("disable-model-invocation")?;
             Ok(Self {
                 name,

@@ -69,9 +69,10 @@ impl Runner {
         event["cwd"] = self.cwd.to_string_lossy().into();
         event["session_id"] = link.status().session_id.into();
         let (input, name) = (format!("{event}\n"), event["event"].as_str().unwrap_or_default());
+        // The model is never told the command, which may hold a token.
+        let who = format!("The {name} hook");
 
         for hook in hooks {
-            let who = format!("The {name} hook `{}`", one_line(&hook.command, MAX_QUOTED_CHARS));
             let (command, timeout) = (hook.command.as_str(), hook.timeout());
             let line = Line { command, cwd: &self.root, sandboxed: false, timeout };
             let fault = match run_with_input(&*self.launcher, line, &input, link).await {
@@ -93,7 +94,7 @@ impl Runner {
                 answers.objection = Some(fault);
                 break;
             }
-            link.warn(fault);
+            link.warn(format!("`{}`: {fault}", one_line(command, MAX_QUOTED_CHARS)));
         }
         answers
     }
