@@ -76,9 +76,13 @@ impl Session {
         agent.store(Arc::new(self.clone())).layer(Arc::new(settings))
     }
 
-    /// Has the session belong to `cwd` from its next entry on.
-    pub fn move_to(&self, cwd: &Path) {
-        self.log().summary.cwd = cwd.into();
+    /// Has the session belong to `root` if its own folder is gone, so that it is found where its
+    /// next turn runs.
+    pub(crate) fn settle_in(&self, root: &Path) {
+        let cwd = &mut self.log().summary.cwd;
+        if !cwd.is_dir() {
+            *cwd = root.into();
+        }
     }
 
     pub(crate) fn log(&self) -> MutexGuard<'_, Log> {

@@ -85,6 +85,18 @@ fn it_walks_back_through_this_projects_sessions_from_any_of_its_folders() {
     }
 }
 
+#[test]
+fn a_session_that_goes_on_in_a_renamed_project_is_the_one_undone_there() {
+    let mut project = Project::plain();
+    let id = saved_turn(&project, "one", bash("echo 1 > a"));
+    let renamed = project.root.with_file_name("renamed");
+    std::fs::rename(std::mem::replace(&mut project.root, renamed), &project.root).unwrap();
+    saved_turn(&project, "another", bash("echo 1 > b"));
+    resume(&project, &MockServer::new([vec![bash("echo 2 > a")], vec![say("Done.")]]), &id, "two");
+    offline(&project).finish(["undo", "--yes"]).success();
+    assert_eq!(["a", "b"].map(|path| project.read(path).unwrap()), ["1\n", "1\n"]);
+}
+
 /// A session whose second turn ends in SIGKILL.
 fn killed_in_a_turn() -> Project {
     let project = Project::plain();

@@ -160,6 +160,7 @@ impl Layer for Undo {
         if std::mem::take(&mut lock(&self.state).shows_changes) {
             turn.link.emit(Event::Indicator { name: INDICATOR.into(), value: None });
         }
+        self.session.settle_in(&self.snapshots.root);
         if self.session.log().unnoted.is_some() {
             let undo = self.clone();
             explaining(turn.link, blocking(move || undo.catch_up())).await;
