@@ -77,7 +77,10 @@ impl App {
         };
         let typed = self.approvals.guard.press(letter);
         // `y` and enter is the habit of other prompts. It approves nothing, and sends nothing.
-        if let (Some(letter), Input::Key(Bare(Enter))) = (typed, input) {
+        if *input == Input::Key(Bare(Enter))
+            && !is_covered
+            && let Some(letter) = typed.or_else(|| self.take_early_answer())
+        {
             self.footer.flash(approval::alone(letter));
             return true;
         }
@@ -86,6 +89,14 @@ impl App {
         self.approvals.has_focus &=
             is_held || is_covered || matches!(input, Input::Key(Bare(Tab) | Ctrl('o')));
         is_held
+    }
+
+    /// Empties a draft that is only an answer's letter, typed before the panel was armed.
+    fn take_early_answer(&mut self) -> Option<char> {
+        let letter = self.composer.raw().parse().ok()?;
+        self.approvals.meaning(letter)?;
+        self.composer.set("");
+        Some(letter)
     }
 
     async fn route(&mut self, input: Input, chord: Option<Chord>) {

@@ -66,7 +66,7 @@ impl Console {
 
     pub fn size(&self) -> Size {
         // Every frame asks, and crossterm would open the terminal anew each time.
-        match rustix::termios::tcgetwinsize(io::stdout()) {
+        match rustix::termios::tcgetwinsize(io::stdin()) {
             Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
                 Size { width: size.ws_col.into(), height: size.ws_row.into() }
             }

@@ -76,7 +76,10 @@ async fn typing_yes_is_a_draft_at_any_pace_a_typist_has() {
 async fn neither_enter_nor_a_paste_approves() {
     let mut chat = asked().await;
     assert_eq!(chat.wait(500).await.write("\r").await.wait(500).await.sent(), []);
-    assert_eq!(chat.write("y\r").await.wait(500).await.shows("y alone").lacks("› y").sent(), []);
+    for rest in [500, 0] {
+        chat.wait(2_000).await.write("\r").await.wait(rest).await.write("y\r").await;
+        assert_eq!(chat.wait(500).await.shows("Press y alone").lacks("› y").sent(), []);
+    }
     assert_eq!(chat.paste("y").await.wait(500).await.sent(), []);
 }
 

@@ -51,7 +51,8 @@ impl SlashCommand for ModelCommand {
         let mut text = format!("Now using {model} at {}", vendor.title);
         // The id is used as written, since a gateway may serve another maker's models.
         let lists = |vendor: &&Vendor| vendor.models.iter().any(|listed| listed.id == model);
-        if let Some(maker) = self.0.catalog.vendors().find(lists).filter(|_| !lists(&vendor)) {
+        let is_foreign = !vendor.models.is_empty() && !lists(&vendor);
+        if let Some(maker) = self.0.catalog.vendors().find(lists).filter(|_| is_foreign) {
             let Vendor { name, title, .. } = maker;
             text += &format!("\nTo get it from {title} instead: /model {name} {model}");
         }
