@@ -3,29 +3,32 @@
 use std::process::Command;
 
 fn main() {
-    stamp_version();
-    order_functions();
+    println!("cargo::rerun-if-changed=startup.ld");
+    // A stamp in debug builds would have every commit rebuild the binary and all its tests.
+    let is_release = variable("PROFILE") == "release";
+    let version = is_release.then(version_from_git).flatten();
+    println!("cargo::rustc-env=NEO_VERSION={}", version.as_deref().unwrap_or("dev"));
+    if is_release {
+        order_functions();
+    }
+}
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_default()
 }
 
 /// Only with rustc's own linker, as some others do not read linker scripts.
 fn order_functions() {
-    let variable = |name| std::env::var(name).unwrap_or_default();
     let is_own_linker = variable("RUSTC_LINKER").is_empty()
         && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
-    if is_own_linker
-        && variable("PROFILE") == "release"
-        && variable("TARGET") == "x86_64-unknown-linux-gnu"
-    {
+    if is_own_linker && variable("TARGET") == "x86_64-unknown-linux-gnu" {
         println!("cargo::rustc-link-arg-bins=-T{}/startup.ld", variable("CARGO_MANIFEST_DIR"));
-        println!("cargo::rerun-if-changed=startup.ld");
     }
 }
 
-fn stamp_version() {
+fn version_from_git() -> Option<String> {
     // A copy that was unpacked inside someone else's repository must not take its version.
-    let is_tracked = git(&["ls-files", "--error-unmatch", "build.rs"]).is_some();
-    let version = is_tracked.then(|| git(&["describe", "--tags", "--always", "--dirty"])).flatten();
-    println!("cargo::rustc-env=NEO_VERSION={}", version.as_deref().unwrap_or("dev"));
+    git(&["ls-files", "--error-unmatch", "build.rs"])?;
     println!("cargo::rerun-if-changed=src");
     for moved_by_commits_and_tags in ["logs/HEAD", "refs/tags"] {
         let path = git(&["rev-parse", "--git-path", moved_by_commits_and_tags]);
@@ -33,6 +36,7 @@ fn stamp_version() {
             println!("cargo::rerun-if-changed={path}");
         }
     }
+    git(&["describe", "--tags", "--always", "--dirty"])
 }
 
 fn git(args: &[&str]) -> Option<String> {
