@@ -11,6 +11,7 @@ anthropic:
   web_search: true
   default_model: claude-opus-5-6
   fast_model: claude-haiku-5-5
+  mid_model: claude-sonnet-5-6
   strong_model: claude-opus-5-6
   model_defaults: { context_window: 1000000, max_output: 128000, efforts: [low, medium, high, xhigh, max] }
   models:
@@ -46,6 +47,7 @@ openai:
   web_search: true
   default_model: gpt-6.2-sol
   fast_model: gpt-6-luna
+  mid_model: gpt-6.2-sol
   strong_model: gpt-6.3-astra
   # Some of these models take more, but past this window the whole request costs extra.
   model_defaults: { context_window: 272000, efforts: [low, medium, high, xhigh, max], default_effort: medium }
@@ -73,6 +75,7 @@ openai-codex:
   web_search: true
   default_model: gpt-6.2-sol
   fast_model: gpt-6-luna
+  mid_model: gpt-6.2-sol
   strong_model: gpt-6.3-astra
   model_defaults: { context_window: 272000, efforts: [low, medium, high, xhigh, max], default_effort: medium }
   models:
@@ -95,6 +98,7 @@ openrouter:
   web_search: true
   default_model: anthropic/claude-sonnet-5.6
   fast_model: anthropic/claude-haiku-5.5
+  mid_model: anthropic/claude-sonnet-5.6
   strong_model: anthropic/claude-opus-5.6
   model_defaults: { efforts: [low, medium, high, xhigh] }
   models:
@@ -121,6 +125,7 @@ google:
   web_search: true
   default_model: gemini-4-hydrogen
   fast_model: gemini-3.5-flash-lite
+  mid_model: gemini-4-hydrogen
   strong_model: gemini-4-argon
   model_defaults: { context_window: 1048576, efforts: [low, medium, high] }
   models:

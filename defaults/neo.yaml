@@ -20,6 +20,8 @@ features:
   agents: true
   phases: true
   subagents: true
+  brain: true
+  orchestrator: true
   workflow: true
   web_fetch: true
   hooks: true

@@ -9,6 +9,7 @@ use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use neo_core::Effort;
 use neo_permissions::{Mode, Rule};
 
+use crate::brain::BrainCommand;
 use crate::sessions::SessionsArgs;
 use crate::undo::UndoArgs;
 
@@ -53,7 +54,10 @@ pub(crate) enum Command {
     Sessions(SessionsArgs),
     /// Take back the file changes of the last saved turn in this folder
     Undo(UndoArgs),
-    /// Let this project's neo.yaml widen what Neo may do
+    /// Create, inspect or search this project's memory
+    #[command(subcommand)]
+    Brain(BrainCommand),
+    /// Let this project's neo.yaml and brain widen what Neo may do
     Trust {
         /// Take the trust back
         #[arg(long)]

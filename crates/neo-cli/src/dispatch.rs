@@ -109,6 +109,7 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
             Command::Run(args) => return on_runtime(run::run(args, invocation)),
             Command::Sessions(args) => sessions::run(args, invocation)?,
             Command::Undo(args) => undo::run(args, invocation)?,
+            Command::Brain(command) => crate::brain::run(command, invocation)?,
             Command::Trust { revoke: false } => trust::grant(invocation)?,
             Command::Trust { revoke: true } => trust::revoke(invocation)?,
             Command::Login { name } => {

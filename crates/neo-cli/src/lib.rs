@@ -5,6 +5,7 @@
 
 mod args;
 mod assemble;
+mod brain;
 mod chat;
 mod config;
 mod credentials;
@@ -31,5 +32,5 @@ pub use dispatch::dispatch;
 pub use host::{Environment, Host, Input, Output};
 pub use setup::Setup;
 
-/// What `git describe` said at build time, else `dev`.
+/// What `git describe` said when a release build was made, else `dev`.
 const VERSION: &str = env!("NEO_VERSION");

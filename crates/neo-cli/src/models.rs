@@ -121,6 +121,7 @@ impl Models {
         let chosen = match choice {
             ModelChoice::Inherit => None,
             ModelChoice::Fast => endpoint.vendor().fast_model.as_deref(),
+            ModelChoice::Mid => endpoint.vendor().mid_model.as_deref(),
             ModelChoice::Strong => endpoint.vendor().strong_model.as_deref(),
             ModelChoice::Id(id) => Some(id.as_str()),
         };

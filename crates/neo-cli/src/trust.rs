@@ -7,7 +7,11 @@ use crate::dispatch::Invocation;
 
 pub(crate) fn grant(invocation: &mut Invocation) -> anyhow::Result<()> {
     let places = invocation.places()?;
-    let Some(widening) = config::load(&places, None)?.widening else {
+    let widening = config::load(&places, None)?.widening;
+    if crate::brain::grant_trust(invocation)? && widening.is_none() {
+        return Ok(());
+    }
+    let Some(widening) = widening else {
         return Ok(invocation
             .stdout
             .line("This project's config widens nothing, so it needs no trust.")?);
@@ -29,6 +33,7 @@ pub(crate) fn grant(invocation: &mut Invocation) -> anyhow::Result<()> {
 
 pub(crate) fn revoke(invocation: &mut Invocation) -> anyhow::Result<()> {
     let places = invocation.places()?;
+    crate::brain::revoke_trust(invocation)?;
     let file = config::project_file(&places);
     let was_trusted =
         Trust::new(&places.neo_home, file.parent().unwrap_or(&places.root))?.revoke()?;

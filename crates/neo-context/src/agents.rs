@@ -45,6 +45,8 @@ pub enum ModelChoice {
     Inherit,
     /// The provider's quick and cheap one.
     Fast,
+    /// The provider's middle one, for everyday coding.
+    Mid,
     /// The provider's most capable one.
     Strong,
     /// This id.
@@ -55,7 +57,8 @@ impl From<String> for ModelChoice {
     fn from(written: String) -> Self {
         match written.to_lowercase().as_str() {
             "inherit" => Self::Inherit,
-            "fast" | "haiku" | "sonnet" => Self::Fast,
+            "fast" | "haiku" => Self::Fast,
+            "mid" | "sonnet" => Self::Mid,
             "strong" | "opus" => Self::Strong,
             _ => Self::Id(written),
         }

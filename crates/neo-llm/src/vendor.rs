@@ -77,6 +77,7 @@ pub struct VendorConfig {
     pub retries: Option<u32>,
     pub default_model: Option<String>,
     pub fast_model: Option<String>,
+    pub mid_model: Option<String>,
     pub strong_model: Option<String>,
     pub model_defaults: ModelInfo,
     pub models: IndexMap<String, ModelInfo>,
@@ -119,6 +120,7 @@ impl VendorConfig {
             retries: self.retries.or(base.retries),
             default_model: self.default_model.or(base.default_model),
             fast_model: self.fast_model.or(base.fast_model),
+            mid_model: self.mid_model.or(base.mid_model),
             strong_model: self.strong_model.or(base.strong_model),
             model_defaults: self.model_defaults.or(&base.model_defaults),
             models: base.models,
@@ -161,6 +163,8 @@ pub struct Vendor {
     pub default_model: Option<String>,
     /// The model that stands for the class `fast`.
     pub fast_model: Option<String>,
+    /// The model that stands for the class `mid`.
+    pub mid_model: Option<String>,
     /// The model that stands for the class `strong`.
     pub strong_model: Option<String>,
     /// What holds for any of its models, listed or not, unless the model's row says otherwise.
@@ -204,6 +208,7 @@ impl Vendor {
             retries: config.retries.unwrap_or(RETRIES),
             default_model: config.default_model,
             fast_model: config.fast_model,
+            mid_model: config.mid_model,
             strong_model: config.strong_model,
             models: models.map(|row| row.or(&model_defaults)).collect(),
             model_defaults,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use neo_core::{
     BoxError, Call, Choice, Event, Fact, Layer, Link, Menu, Outcome, Response, SlashCommand,
@@ -70,6 +70,7 @@ pub struct Permissions {
     prompts: Vec<(Mode, String)>,
     /// By call id: what its question offered, so that exactly that is granted.
     offers: Mutex<HashMap<String, Vec<Rule>>>,
+    tools_that_ask: OnceLock<&'static [&'static str]>,
 }
 
 impl Permissions {
@@ -78,7 +79,7 @@ impl Permissions {
         let policy = Arc::new(Policy::new(settings, defaults)?);
         let prompt = |mode| Ok((mode, defaults.text(&format!("prompts/mode-{mode}.md"))?));
         let prompts = Mode::ALL.into_iter().map(prompt).collect::<Result<_, ReadError>>()?;
-        Ok(Arc::new(Self { policy, role: Role::Main, prompts, offers: Mutex::default() }))
+        Ok(Self::with(policy, Role::Main, prompts))
     }
 
     /// The layer for a child agent. It follows this one's mode, and shares its rules and grants.
@@ -96,6 +97,23 @@ impl Permissions {
         self.policy.hides(path)
     }
 
+    /// As [`child`](Self::child), for an agent that another layer confines to a folder of its
+    /// own. It edits ordinary files unasked in every mode but `readonly`.
+    pub fn confined_child(&self) -> Arc<Self> {
+        self.in_role(Role::ConfinedChild)
+    }
+
+    /// Names the tools that always show the user what they would do and wait for a yes. Their
+    /// question stands in for this layer's; its denials still hold.
+    pub fn leave_asking_to(&self, tools: &'static [&'static str]) {
+        self.tools_that_ask.get_or_init(|| tools);
+    }
+
+    /// The mode at present.
+    pub fn mode(&self) -> Mode {
+        self.policy.mode()
+    }
+
     /// Whether the model's commands run in the sandbox at present.
     pub fn sandboxes_commands(&self) -> bool {
         let mode = self.policy.mode();
@@ -103,8 +121,21 @@ impl Permissions {
     }
 
     fn in_role(&self, role: Role) -> Arc<Self> {
-        let (policy, prompts) = (Arc::clone(&self.policy), self.prompts.clone());
-        Arc::new(Self { policy, role, prompts, offers: Mutex::default() })
+        Self::with(Arc::clone(&self.policy), role, self.prompts.clone())
+    }
+
+    fn with(policy: Arc<Policy>, role: Role, prompts: Vec<(Mode, String)>) -> Arc<Self> {
+        Arc::new(Self {
+            policy,
+            role,
+            prompts,
+            offers: Mutex::default(),
+            tools_that_ask: OnceLock::new(),
+        })
+    }
+
+    fn asks_by_itself(&self, call: &Call) -> bool {
+        self.tools_that_ask.get().is_some_and(|tools| tools.contains(&call.name.as_str()))
     }
 
     fn offers(&self) -> MutexGuard<'_, HashMap<String, Vec<Rule>>> {
@@ -160,6 +191,7 @@ impl Layer for Permissions {
             None => Verdict::Allow,
             Some(Objection::Deny(reason)) => Verdict::Deny(reason),
             Some(Objection::Ask(ask)) if !self.policy.attended => ask.unanswerable(),
+            Some(Objection::Ask(_)) if self.asks_by_itself(call) => Verdict::Allow,
             Some(Objection::Ask(ask)) => {
                 self.offers().insert(call.id.clone(), ask.offer().unwrap_or_default().into());
                 ask.question()

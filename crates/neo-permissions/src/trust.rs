@@ -56,6 +56,12 @@ impl Trust {
         Ok(Self { project, file: neo_home.join(format!("trust/{name}.json")) })
     }
 
+    /// The same project's record for another `matter` than its config, kept apart from that one.
+    #[must_use]
+    pub fn concerning(self, matter: &str) -> Self {
+        Self { file: self.file.with_extension(format!("{matter}.json")), ..self }
+    }
+
     /// Whether the user accepted `settings`. A damaged record counts as none.
     pub fn status(&self, settings: &str) -> Result<TrustStatus, TrustError> {
         let bytes = self.unless_missing("read the trust record", fs::read(&self.file))?;

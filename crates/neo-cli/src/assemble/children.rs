@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use neo_context::{Agents, ModelChoice};
+use neo_context::{AgentDefinition, ModelChoice};
 use neo_core::{Agent, BoxError, ChildRequest, Role, Spawner, async_trait};
 
+use super::brain::Mind;
 use super::workshop::{Rank, Workshop};
 use crate::Setup;
 use crate::config::Backend;
@@ -17,15 +18,20 @@ const WEB_TOOLS: [&str; 2] = ["web_fetch", "web_search"];
 
 pub(super) struct Children {
     workshop: Arc<Workshop>,
+    mind: Arc<Mind>,
     models: Arc<Models>,
     configured: Backend,
 }
 
 impl Children {
-    pub(super) fn new(workshop: Arc<Workshop>, Setup { config, models, .. }: &Setup) -> Self {
+    pub(super) fn new(
+        workshop: Arc<Workshop>,
+        mind: Arc<Mind>,
+        Setup { config, models, .. }: &Setup,
+    ) -> Self {
         let configured =
             models.backend(config.subagents.provider.as_deref(), config.subagents.model.as_deref());
-        Self { workshop, models: models.clone(), configured }
+        Self { workshop, mind, models: models.clone(), configured }
     }
 }
 
@@ -35,26 +41,39 @@ impl Spawner for Children {
         let only_read = |tools: &Vec<String>| {
             tools.iter().all(|tool| READ_TOOLS.iter().chain(&WEB_TOOLS).any(|name| name == tool))
         };
-        let definitions = self.workshop.agents.iter().flat_map(Agents::iter);
-        let role = |agent: &neo_context::AgentDefinition| Role {
+        let role = |agent: &AgentDefinition| Role {
             name: agent.name.clone(),
             description: agent.description.clone(),
             read_only: agent.tools.as_ref().is_some_and(only_read),
         };
-        definitions.map(role).collect()
+        self.workshop
+            .library
+            .agents()
+            .iter()
+            .filter(|agent| self.mind.may_be_child(agent))
+            .map(role)
+            .collect()
     }
 
     /// A child never has the `agent` tool, so delegation is one level deep.
     async fn child(&self, request: &ChildRequest) -> Result<Agent, BoxError> {
-        let definition =
-            request.role.as_deref().map(|name| self.workshop.agent(name)).transpose()?;
-        let backend = self.configured.clone().over(Backend::from(&request.parent.origin));
-        let choice = definition.map_or(&ModelChoice::Inherit, |agent| &agent.model);
-        let provider = self.models.provider(&backend, choice).await?;
+        let role = request.role.as_deref();
+        let definition = role.map(|name| self.workshop.library.agent(name)).transpose()?;
+        let definition = definition.as_ref();
+        let parents = Backend::from(&request.parent.origin);
+        let provider = if self.mind.is_keeper(role) {
+            self.models.provider(&parents, &ModelChoice::Inherit).await?
+        } else {
+            let choice = definition.map_or(&ModelChoice::Inherit, |agent| &agent.model);
+            self.models.provider(&self.configured.clone().over(parents), choice).await?
+        };
 
-        let rank = if request.read_only { Rank::ReadOnlyChild } else { Rank::Child };
+        let rank =
+            if request.read_only { Rank::ReadOnlyChild } else { self.mind.rank(role).await? };
+        let read_only = matches!(rank, Rank::ReadOnlyChild);
         let mut equipment = self.workshop.equip(provider, rank)?;
-        if request.read_only {
+        equipment.agent = self.mind.supervise(equipment.agent, role, read_only)?;
+        if read_only {
             let lists_tools = definition.is_some_and(|agent| agent.tools.is_some());
             let stays = |name: &str| {
                 READ_TOOLS.contains(&name) || (lists_tools && WEB_TOOLS.contains(&name))

@@ -1,14 +1,16 @@
 //! Putting the coding agent together. This is the only place that sees every crate.
 
+mod brain;
 mod children;
+mod library;
 mod workshop;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use neo_context::{Agents, ModelChoice, Phases};
+use neo_context::{AgentDefinition, ModelChoice, Phases};
 use neo_core::text::count;
-use neo_core::{Agent, CostLimit, SlashCommand};
+use neo_core::{Agent, AnyTool, CostLimit, SlashCommand};
 use neo_session::{Resumed, Session, Sessions, Summary, Undo};
 use neo_team::{Limits, Supervisor};
 use neo_tools::{DEFAULT_ROUNDS, Until, Workflow};
@@ -16,8 +18,9 @@ use neo_tools::{DEFAULT_ROUNDS, Until, Workflow};
 use crate::Setup;
 use crate::chat::commands;
 use crate::config::Backend;
+use brain::Mind;
 use children::Children;
-use workshop::{Rank, Workshop, unknown_tool};
+use workshop::{Equipment, Rank, Workshop, unknown_tool};
 
 const CONCURRENT_SUBAGENTS: usize = 8;
 
@@ -63,19 +66,14 @@ pub async fn assemble(
         }
     };
     let backend = backend(setup, saved.as_ref());
-    let workshop = Arc::new(Workshop::new(setup, audience)?);
-    let args = &setup.args;
-    let name = args.agent.as_ref().or(saved.as_ref().and_then(|saved| saved.agent.as_ref()));
-    let definition = name.map(|name| workshop.agent(name)).transpose()?;
-    setup
-        .warnings
-        .extend(workshop.agents.iter().flat_map(Agents::problems).map(ToString::to_string));
-    let listed = definition.into_iter().flat_map(|agent| agent.tools.iter().flatten());
-    if let Some(name) = unknown_tool(listed.filter(|name| *name != "web_search")) {
-        setup.warnings.push(format!("the agent lists `{name}`, which is no tool of Neo's"));
-    }
+    let memory = crate::brain::find(&setup.places, &setup.env, setup.child_environment());
+    let has_brain = setup.config.features.brain && memory.exists();
+    let workshop = Arc::new(Workshop::new(setup, audience, has_brain)?);
+    let definition = definition(setup, &workshop, saved.as_ref())?;
+    let definition = definition.as_ref();
+    let setup @ Setup { args, config, models, .. } = &*setup;
+    let mind = Mind::new(memory, workshop.clone(), setup, audience, definition.is_none());
 
-    let Setup { args, config, models, places, .. } = &*setup;
     let model_is_settled = args.model.is_some() || (saved.is_some() && args.agent.is_none());
     let choice = definition
         .filter(|_| !model_is_settled)
@@ -84,20 +82,8 @@ pub async fn assemble(
     let effort = args.effort.or(saved.and_then(|saved| saved.effort)).or(config.effort);
 
     let mut equipment = workshop.equip(provider, Rank::Main)?;
-    equipment.agent =
-        equipment.agent.instructions(neo_context::instructions(&workshop.defaults, definition)?);
-    if config.features.subagents {
-        let children = Box::new(Children::new(workshop.clone(), setup));
-        let supervisor =
-            Supervisor::new(children, limits(setup), places.root.clone(), &workshop.defaults)?;
-        equipment.tools.push(supervisor.tool());
-        equipment.agent = equipment.agent.layer(supervisor);
-    }
-    if config.features.workflow && audience == Audience::Person {
-        let workflow = Workflow::new(&workshop.defaults)?;
-        equipment.tools.push(workflow.tool());
-        equipment.agent = equipment.agent.layer(workflow);
-    }
+    let delegate = add_main_tools(&mut equipment, &workshop, &mind, setup, audience)?;
+    let delegate = delegate.filter(|tool| lists(definition, tool.name()));
     let mut slash: Vec<Arc<dyn SlashCommand>> = Vec::new();
     if audience == Audience::Person {
         slash.extend([
@@ -106,32 +92,18 @@ pub async fn assemble(
         ]);
         slash.extend(commands::all(setup));
     }
-    let mut agent = equipment.finish(definition).effort(effort).resume(conversation);
-
+    let instructions = neo_context::instructions(&workshop.defaults, definition)?;
+    let mut agent =
+        equipment.finish(definition).instructions(instructions).effort(effort).resume(conversation);
+    if config.features.brain {
+        agent = mind.attach(agent, delegate, &mut slash).map_err(anyhow::Error::from_boxed)?;
+    }
     if let Some(session) = session {
         agent = save(agent, &session, &sessions, setup, audience, &mut slash);
     }
-    if config.features.until {
-        let until = Until::new(
-            workshop.checker(),
-            args.rounds.unwrap_or(DEFAULT_ROUNDS),
-            &workshop.defaults,
-        )?;
-        args.until.iter().for_each(|command| until.set(command));
-        slash.extend((audience == Audience::Person).then(|| until.clone() as _));
-        agent = agent.layer(until);
-    } else {
-        anyhow::ensure!(args.until.is_none(), "--until is switched off by features.until");
-    }
-    if config.features.phases {
-        let mut reserved: Vec<String> = slash.iter().map(|command| command.spec().name).collect();
-        reserved.extend(commands::OF_THE_TERMINAL.map(String::from));
-        let reserved: Vec<&str> = reserved.iter().map(String::as_str).collect();
-        let phases = Arc::new(Phases::load(&workshop.defaults, &config.phases, &reserved)?);
-        slash.extend(phases.commands());
-        agent = agent.layer(phases);
-    }
-    slash.extend(workshop.skills.iter().flat_map(|skills| skills.commands()));
+    agent = add_until(agent, &workshop, setup, audience, &mut slash)?;
+    agent = add_phases(agent, &workshop, setup, &mut slash)?;
+    slash.extend(workshop.library.skills().iter().flat_map(|skills| skills.commands()));
     if let Some(limit) = args.max_cost {
         agent = agent.layer(Arc::new(CostLimit(limit)));
     }
@@ -139,15 +111,114 @@ pub async fn assemble(
         agent = agent.max_requests(limit);
     }
     let agent = slash.into_iter().fold(agent, Agent::command);
+    Ok(Assembled { agent, loaded: loaded(&workshop, definition, has_brain, setup) })
+}
 
-    let mut loaded: Vec<String> =
-        definition.iter().map(|agent| format!("agent {}", agent.name)).collect();
+/// The agent prompt that the user or a saved session chose. The orchestrator is not among them:
+/// it comes and goes with the brain.
+fn definition(
+    setup: &mut Setup,
+    workshop: &Workshop,
+    saved: Option<&Summary>,
+) -> anyhow::Result<Option<AgentDefinition>> {
+    let saved = saved
+        .and_then(|saved| saved.agent.as_ref())
+        .filter(|name| *name != neo_brain::ORCHESTRATOR);
+    let name = setup.args.agent.as_ref().or(saved);
+    let definition = name.map(|name| workshop.library.agent(name)).transpose()?;
+    setup.warnings.extend(workshop.library.agents().problems().map(ToString::to_string));
+    let listed = definition.iter().flat_map(|agent| agent.tools.iter().flatten());
+    if let Some(name) = unknown_tool(listed.filter(|name| *name != "web_search")) {
+        setup.warnings.push(format!("the agent lists `{name}`, which is no tool of Neo's"));
+    }
+    Ok(definition)
+}
+
+fn lists(definition: Option<&AgentDefinition>, tool: &str) -> bool {
+    definition
+        .and_then(|agent| agent.tools.as_ref())
+        .is_none_or(|listed| listed.iter().any(|name| name == tool))
+}
+
+/// Adds the tools that no child has, and returns the one that makes children.
+fn add_main_tools(
+    equipment: &mut Equipment,
+    workshop: &Arc<Workshop>,
+    mind: &Arc<Mind>,
+    setup: &Setup,
+    audience: Audience,
+) -> anyhow::Result<Option<AnyTool>> {
+    let (features, mut delegate) = (&setup.config.features, None);
+    if features.subagents {
+        let children = Box::new(Children::new(workshop.clone(), mind.clone(), setup));
+        let supervisor = Supervisor::new(
+            children,
+            limits(setup),
+            setup.places.root.clone(),
+            &workshop.defaults,
+        )?;
+        delegate = Some(supervisor.tool());
+        equipment.tools.push(supervisor.tool());
+        equipment.agent.amend(|agent| agent.layer(supervisor));
+    }
+    if features.workflow && audience == Audience::Person {
+        let workflow = Workflow::new(&workshop.defaults)?;
+        equipment.tools.push(workflow.tool());
+        equipment.agent.amend(|agent| agent.layer(workflow));
+    }
+    Ok(delegate)
+}
+
+fn add_until(
+    agent: Agent,
+    workshop: &Workshop,
+    Setup { args, config, .. }: &Setup,
+    audience: Audience,
+    slash: &mut Vec<Arc<dyn SlashCommand>>,
+) -> anyhow::Result<Agent> {
+    if !config.features.until {
+        anyhow::ensure!(args.until.is_none(), "--until is switched off by features.until");
+        return Ok(agent);
+    }
+    let until =
+        Until::new(workshop.checker(), args.rounds.unwrap_or(DEFAULT_ROUNDS), &workshop.defaults)?;
+    args.until.iter().for_each(|command| until.set(command));
+    slash.extend((audience == Audience::Person).then(|| until.clone() as _));
+    Ok(agent.layer(until))
+}
+
+/// Comes after the other built-in commands, whose names a phase may not take.
+fn add_phases(
+    agent: Agent,
+    workshop: &Workshop,
+    Setup { config, .. }: &Setup,
+    slash: &mut Vec<Arc<dyn SlashCommand>>,
+) -> anyhow::Result<Agent> {
+    if !config.features.phases {
+        return Ok(agent);
+    }
+    let mut reserved: Vec<String> = slash.iter().map(|command| command.spec().name).collect();
+    reserved.extend(commands::OF_THE_TERMINAL.map(String::from));
+    let reserved: Vec<&str> = reserved.iter().map(String::as_str).collect();
+    let phases = Arc::new(Phases::load(&workshop.defaults, &config.phases, &reserved)?);
+    slash.extend(phases.commands());
+    Ok(agent.layer(phases))
+}
+
+fn loaded(
+    workshop: &Workshop,
+    definition: Option<&AgentDefinition>,
+    has_brain: bool,
+    Setup { places, .. }: &Setup,
+) -> Vec<String> {
+    let mut loaded = Vec::from_iter(definition.map(|agent| format!("agent {}", agent.name)));
+    loaded.extend(has_brain.then(|| "brain".into()));
     let files = workshop.project_instructions.iter().flat_map(|instructions| instructions.files());
     loaded.extend(files.map(|file| places.show(file.strip_prefix(&places.root).unwrap_or(&file))));
     let skills =
-        workshop.skills.iter().map(|skills| skills.iter().count()).filter(|&number| number > 0);
+        workshop.library.skills().map(|skills| skills.iter().count()).filter(|&number| number > 0);
     loaded.extend(skills.map(|number| count(number, "skill", "skills")));
-    Ok(Assembled { agent, loaded })
+    loaded
 }
 
 fn backend(setup: &mut Setup, saved: Option<&Summary>) -> Backend {

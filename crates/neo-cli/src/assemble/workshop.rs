@@ -1,19 +1,20 @@
 //! The parts that a main agent and its children are both made of.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use neo_context::{AgentDefinition, Agents, ProjectInstructions, Skills, Surroundings};
-use neo_core::{Agent, AnyTool, Compaction, HostedTool, Provider, RepeatGuard};
+use neo_context::{AgentDefinition, ProjectInstructions, Surroundings};
+use neo_core::{Agent, AnyTool, Compaction, HostedTool, Launcher, Provider, RepeatGuard};
 use neo_permissions::{Mode, Permissions, Redactor, Rule, Settings};
 use neo_sandbox::{Policy, Sandbox};
 use neo_tools::{Checker, HookSettings, Hooks, Jobs, Toolkit, WebFetch};
 use neo_workspace::{Defaults, Workspace};
 
 use super::Audience;
+use super::library::Library;
 use crate::Setup;
 
 const TOOL_NAMES: [&str; 9] = [
@@ -30,14 +31,15 @@ const TOOL_NAMES: [&str; 9] = [
 
 pub(super) struct Workshop {
     pub(super) defaults: Defaults,
-    pub(super) agents: Option<Agents>,
-    pub(super) skills: Option<Arc<Skills>>,
+    pub(super) library: Arc<Library>,
     pub(super) project_instructions: Option<Arc<ProjectInstructions>>,
     pub(super) permissions: Arc<Permissions>,
-    workspace: Workspace,
-    sandbox: Sandbox,
+    pub(super) workspace: Workspace,
+    pub(super) sandbox: Sandbox,
+    pub(super) compaction: Compaction,
+    environment: neo_sandbox::Environment,
+    policy: Policy,
     redactor: Arc<Redactor>,
-    compaction: Compaction,
     logs: PathBuf,
     time_zone: TimeZone,
     hooks: HookSettings,
@@ -49,6 +51,10 @@ pub(super) enum Rank {
     Main,
     Child,
     ReadOnlyChild,
+    /// A child that a layer of its own confines to one folder.
+    ConfinedChild,
+    /// A child whose commands run elsewhere, through this launcher and in this sandbox.
+    Guest(Arc<dyn Launcher>, Sandbox),
 }
 
 /// An agent with the layers that every agent has, and the tools that it could be given.
@@ -59,16 +65,11 @@ pub(super) struct Equipment {
 }
 
 impl Workshop {
-    pub(super) fn new(setup: &Setup, audience: Audience) -> anyhow::Result<Self> {
+    pub(super) fn new(setup: &Setup, audience: Audience, has_brain: bool) -> anyhow::Result<Self> {
         let Setup { args, config, places, models, env, .. } = setup;
         let defaults = places.defaults();
         let features = &config.features;
-        let skills =
-            features.skills.then(|| Skills::load(&defaults, places.home.as_deref())).transpose()?;
-        let project_instructions = features
-            .agents_file
-            .then(|| ProjectInstructions::load(&defaults, &places.cwd))
-            .transpose()?;
+        let library = Arc::new(Library::load(setup, has_brain)?);
 
         let mut workspace = Workspace::new(&places.cwd)?;
         for folder in &args.add_dir {
@@ -76,13 +77,9 @@ impl Workshop {
         }
         let logs = places.neo_home.join("output");
         let mut readable = vec![logs.clone()];
-        for skill in skills
-            .iter()
-            .flat_map(Skills::iter)
-            .filter(|skill| !skill.path.starts_with(&places.root))
-        {
-            workspace = workspace.with_read_only_dir(skill.folder())?;
-            readable.push(skill.folder().into());
+        for folder in library.skills().iter().flat_map(|skills| skills.user_folders()) {
+            workspace = workspace.with_read_only_dir(folder)?;
+            readable.push(folder.into());
         }
 
         let unset_mode = if audience == Audience::Person { Mode::Ask } else { Mode::Auto };
@@ -131,17 +128,25 @@ impl Workshop {
             network: args.network || config.sandbox.network,
             env: config.sandbox.env.clone(),
         };
+        let environment = neo_sandbox::Environment::new(env.pairs(), models.key_variables());
+        let permissions = Permissions::new(settings, &defaults)?;
+        if !policy.unreadable.is_empty() {
+            library.submit_to(permissions.clone(), has_brain)?;
+        }
+        let project_instructions = features.agents_file.then(|| {
+            let permissions = permissions.clone();
+            let instructions = ProjectInstructions::load(&defaults, &places.cwd)?;
+            anyhow::Ok(Arc::new(instructions.hiding(move |path| permissions.hides(path))))
+        });
         let window = config.compaction.context_window_tokens.map(Into::into);
         Ok(Self {
-            agents: features.agents.then(|| Agents::load(&defaults)),
-            skills: skills.map(Arc::new),
-            project_instructions: project_instructions.map(Arc::new),
-            permissions: Permissions::new(settings, &defaults)?,
+            library,
+            project_instructions: project_instructions.transpose()?,
+            permissions,
             workspace,
-            sandbox: Sandbox::new(
-                neo_sandbox::Environment::new(env.pairs(), models.key_variables()),
-                policy,
-            ),
+            sandbox: Sandbox::new(environment.clone(), policy.clone()),
+            environment,
+            policy,
             redactor: models.redactor.clone(),
             compaction: neo_context::compaction(&defaults, window)?,
             logs,
@@ -156,10 +161,25 @@ impl Workshop {
         })
     }
 
-    pub(super) fn agent(&self, name: &str) -> anyhow::Result<&AgentDefinition> {
-        let agents =
-            self.agents.as_ref().context("agent prompts are switched off by features.agents")?;
-        Ok(agents.get(name)?)
+    /// A sandbox in which only `root`, a copy of the project, can be written.
+    pub(super) fn sandbox_in(&self, root: &Path) -> Sandbox {
+        let Policy { root: project, added, unreadable, network, .. } = &self.policy;
+        // The rules now speak of the copy, and must go on hiding the originals too.
+        let originals = [project].into_iter().chain(added).flat_map(|folder| {
+            let relative = unreadable.iter().filter(|pattern| !pattern.starts_with('~'));
+            relative.map(move |pattern| {
+                format!("{}/**/{}", folder.display(), pattern.trim_start_matches("./"))
+            })
+        });
+        let policy = Policy {
+            root: root.into(),
+            cwd: root.into(),
+            added: Vec::new(),
+            unreadable: originals.chain(unreadable.iter().cloned()).collect(),
+            network: *network || self.permissions.mode() == Mode::Trusted,
+            ..self.policy.clone()
+        };
+        Sandbox::new(self.environment.clone(), policy)
     }
 
     /// What `--until` runs its command with: it is confined whenever the model's own would be.
@@ -179,15 +199,22 @@ impl Workshop {
         provider: Arc<dyn Provider>,
         rank: Rank,
     ) -> anyhow::Result<Equipment> {
-        let (permissions, hooks) = match rank {
-            Rank::Main => (self.permissions.clone(), self.hooks.clone()),
-            Rank::Child => (self.permissions.child(), self.hooks.for_child()),
-            Rank::ReadOnlyChild => (self.permissions.read_only_child(), self.hooks.for_child()),
+        let permissions = match rank {
+            Rank::Main => self.permissions.clone(),
+            Rank::Child | Rank::Guest(..) => self.permissions.child(),
+            Rank::ReadOnlyChild => self.permissions.read_only_child(),
+            Rank::ConfinedChild => self.permissions.confined_child(),
         };
+        let hooks =
+            if matches!(rank, Rank::Main) { self.hooks.clone() } else { self.hooks.for_child() };
         let (root, cwd, launcher) =
             (self.workspace.root(), self.workspace.cwd(), Arc::new(self.sandbox.clone()));
+        let (shell, sandbox) = match rank {
+            Rank::Guest(shell, sandbox) => (shell, Arc::new(sandbox)),
+            _ => (launcher.clone() as _, launcher.clone()),
+        };
         let Toolkit { mut tools, jobs } =
-            Toolkit::new(self.workspace.clone(), launcher.clone(), &self.defaults, &self.logs)?;
+            Toolkit::new(self.workspace.clone(), shell, &self.defaults, &self.logs)?;
         tools.extend(self.web_fetch.clone());
         let time_zone = self.time_zone.clone();
         let today = move || time_zone.to_datetime(Timestamp::now()).date().to_string();
@@ -195,14 +222,12 @@ impl Workshop {
             .compaction(self.compaction.clone())
             .layer(Arc::new(Surroundings::new(cwd, root, today)))
             .layer(permissions)
-            .layer(launcher.clone())
+            .layer(sandbox)
             .layer(Hooks::new(hooks, launcher, root, cwd))
             .layer(jobs.clone())
             .layer(self.redactor.clone())
-            .layer(Arc::new(RepeatGuard));
-        if let Some(skills) = &self.skills {
-            agent = agent.layer(skills.clone());
-        }
+            .layer(Arc::new(RepeatGuard))
+            .layer(self.library.clone());
         if let Some(instructions) = &self.project_instructions {
             agent = agent.layer(instructions.clone());
         }

@@ -115,6 +115,10 @@ pub(crate) struct Features {
     pub(crate) phases: bool,
     /// Offer the `agent` tool.
     pub(crate) subagents: bool,
+    /// Load `.neo/brain`, and offer the `/neo:` commands.
+    pub(crate) brain: bool,
+    /// In a project with a brain, make the orchestrator `neo` the main agent.
+    pub(crate) orchestrator: bool,
     /// Offer the `workflow` tool and its checklist in a chat.
     pub(crate) workflow: bool,
     /// Offer the `web_fetch` tool.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use neo_core::{Effect, Terms};
 
-use super::{Case, Policy, listed};
+use super::{Case, Policy, Role, listed};
 use crate::decision::{Objection, Remedy};
 use crate::paths::{File, Links, PathPattern, PathSet};
 use crate::rule::Target;
@@ -110,6 +110,7 @@ impl Case<'_> {
     /// Whether the mode or a path rule lets an ordinary file be written. Only its real path counts.
     pub(super) fn may_edit(&self, file: &File) -> bool {
         self.mode >= Mode::Auto
+            || self.role == Role::ConfinedChild
             || self.policy.allow().files(Access::Write).any(|rule| rule.paths.matches(&file.path))
     }
 

@@ -38,6 +38,8 @@ pub(crate) struct Policy {
 pub(crate) enum Role {
     Main,
     Child,
+    /// A child that another layer confines to a folder of its own.
+    ConfinedChild,
     ReadOnlyChild,
 }
 

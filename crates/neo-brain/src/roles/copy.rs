@@ -1,0 +1,173 @@
+//! A copy of the project to build and test in.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use neo_core::{Launch, Launcher, Process};
+use tempfile::TempDir;
+
+use crate::Brain;
+use crate::brain::Repo;
+
+/// Installed dependencies, which are linked to instead of copied. The sandbox keeps them read-only.
+const DEPENDENCIES: [&str; 4] = ["node_modules", ".venv", "venv", "vendor"];
+/// What tools write among the dependencies.
+const CACHES: [&str; 4] = [".cache", ".tmp", ".vite", ".vite-temp"];
+const MAX_BYTES: u64 = 4 << 30;
+
+/// The project as it stands, uncommitted work included, with a repository of its own that shares
+/// the history. It is removed on drop.
+pub struct DisposableCopy {
+    original: PathBuf,
+    root: PathBuf,
+    copied_bytes: u64,
+    scratch: TempDir,
+}
+
+impl DisposableCopy {
+    /// Copies the project to a new folder under `temp`. Blocks.
+    pub fn new(brain: &Brain, temp: &Path) -> io::Result<Self> {
+        let private = PermissionsExt::from_mode(0o700);
+        let scratch =
+            tempfile::Builder::new().prefix("neo-review-").permissions(private).tempdir_in(temp)?;
+        let root = scratch
+            .path()
+            .canonicalize()?
+            .join(brain.root.file_name().unwrap_or("project".as_ref()));
+        fs::create_dir(&root)?;
+        let mut copy = Self { original: brain.root.clone(), root, copied_bytes: 0, scratch };
+        let Some(repo) = brain.repository() else { return copy.add(Path::new("")).map(|()| copy) };
+        copy.share_history(&repo)?;
+        let mut files = repo.paths("ls-files", &["--cached", "--others", "--exclude-standard"]);
+        files.dedup();
+        let ignored =
+            repo.paths("ls-files", &["--others", "--ignored", "--exclude-standard", "--directory"]);
+        for path in files.iter().chain(ignored.iter().filter(|path| is_dependencies(path))) {
+            copy.add(path)?;
+        }
+        Ok(copy)
+    }
+
+    /// The copy's root.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A launcher that starts in the copy whatever would have started in the project, always
+    /// through `sandbox` and confined. The copy lasts as long as it does.
+    pub fn launcher(self, sandbox: impl Launcher + 'static) -> impl Launcher {
+        InCopy { sandbox, copy: self }
+    }
+
+    fn add(&mut self, path: &Path) -> io::Result<()> {
+        let (from, to) = (self.original.join(path), self.root.join(path));
+        let found = match from.symlink_metadata() {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(());
+            }
+            found => found?,
+        };
+        // Git may list a file below a folder that has since become a link, which leads out of here.
+        if from.starts_with(self.scratch.path()) || neo_workspace::resolve(&to)? != to {
+            return Ok(());
+        }
+        fs::create_dir_all(to.parent().filter(|_| !found.is_dir()).unwrap_or(&to))?;
+        if found.is_symlink() {
+            symlink(from.read_link()?, &to)
+                .or_else(|error| if to.is_symlink() { Ok(()) } else { Err(error) })?;
+        } else if found.is_file() {
+            self.copied_bytes += found.len();
+            if self.copied_bytes > MAX_BYTES {
+                return Err(io::Error::other(
+                    "it holds over 4 GiB; have git ignore what is generated",
+                ));
+            }
+            fs::copy(&from, &to)?;
+            File::open(&to)?.set_modified(found.modified()?)?;
+        } else if found.is_dir() {
+            for entry in from.read_dir()? {
+                let name = entry?.file_name();
+                if !is_dependencies(path) && name != ".git" {
+                    self.add(&path.join(name))?;
+                } else if is_dependencies(path)
+                    && !CACHES.iter().any(|cache| name == *cache)
+                    && !to.join(&name).exists()
+                {
+                    symlink(from.join(&name), to.join(&name))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a repository with the same refs and index, which borrows the project's objects.
+    fn share_history(&self, repo: &Repo) -> io::Result<()> {
+        let git_dir = self.root.join(".git");
+        let original =
+            |name: &str| self.original.join(repo.ask("rev-parse", &["--git-path", name]));
+        for folder in ["objects/info", "refs", "info"] {
+            fs::create_dir_all(git_dir.join(folder))?;
+        }
+        let head = match repo.ask("symbolic-ref", &["--quiet", "HEAD"]) {
+            branch if branch.is_empty() => repo.ask("rev-parse", &["HEAD"]),
+            branch => format!("ref: {branch}"),
+        };
+        let format = repo.ask("rev-parse", &["--show-object-format"]);
+        let files = [
+            ("HEAD", head),
+            (
+                "config",
+                format!(
+                    "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}"
+                ),
+            ),
+            ("packed-refs", repo.ask("for-each-ref", &["--format=%(objectname) %(refname)"])),
+            ("objects/info/alternates", original("objects").display().to_string()),
+        ];
+        for (name, text) in files.into_iter().filter(|(_, text)| !text.is_empty()) {
+            fs::write(git_dir.join(name), text + "\n")?;
+        }
+        let split_index = repo.ask("rev-parse", &["--shared-index-path"]);
+        let split_index = Path::new(&split_index).file_name().and_then(|name| name.to_str());
+        for name in ["index", "shallow", "info/exclude"].into_iter().chain(split_index) {
+            if let Some(bytes) = crate::disk::bytes(&original(name), u64::MAX) {
+                fs::write(git_dir.join(name), bytes)?;
+            }
+        }
+        // Git trusts a file's recorded size and time only if the index is younger than the file.
+        if let Some(written) = crate::disk::modified(&original("index")) {
+            File::open(git_dir.join("index"))?.set_modified(written)?;
+        }
+        Ok(())
+    }
+}
+
+fn is_dependencies(path: &Path) -> bool {
+    DEPENDENCIES.iter().any(|name| path.ends_with(name))
+}
+
+struct InCopy<L> {
+    sandbox: L,
+    copy: DisposableCopy,
+}
+
+impl<L: Launcher> Launcher for InCopy<L> {
+    fn launch(&self, launch: Launch) -> io::Result<Process> {
+        let DisposableCopy { original, root, .. } = &self.copy;
+        let cwd = launch
+            .cwd
+            .strip_prefix(original)
+            .map(|rest| root.join(rest))
+            .ok()
+            .filter(|cwd| cwd.is_dir());
+        self.sandbox.launch(Launch {
+            cwd: cwd.unwrap_or_else(|| root.clone()),
+            sandboxed: true,
+            ..launch
+        })
+    }
+}
