@@ -1,0 +1,1 @@
+//! Neo's front end for editors, over the Agent Client Protocol.
