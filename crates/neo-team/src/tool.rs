@@ -85,7 +85,8 @@ impl Tool for AgentTool {
 
     async fn run(&self, input: Input, context: &ToolContext) -> Result<ToolResult, BoxError> {
         let (role, read_only) = self.kind(&input)?;
-        let request = ChildRequest { role, read_only, parent: context.link.status() };
+        let parent = context.link.status();
+        let request = ChildRequest { role, read_only, parent, ..ChildRequest::default() };
         let task = Task { prompt: input.prompt, retries: input.max_retries.unwrap_or(0) };
         Ok(match self.0.run(&request, task, context).await {
             Ok(report) => ToolResult::ok(format!("The subagent finished.{}", quote(&report))),
