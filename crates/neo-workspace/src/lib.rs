@@ -6,6 +6,7 @@ pub mod diff;
 pub mod excerpt;
 pub mod git;
 mod glob;
+mod json_files;
 mod resolve;
 mod root;
 mod text;
@@ -13,6 +14,7 @@ mod workspace;
 
 pub use defaults::{Defaults, Definition, Source};
 pub use glob::split_glob;
+pub use json_files::JsonFile;
 pub use resolve::resolve;
 pub use root::find_root;
 pub use text::{ReadError, read_text, read_text_within};

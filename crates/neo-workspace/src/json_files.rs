@@ -1,0 +1,55 @@
+//! Loading a folder of JSON definitions, of which a broken one hides no other.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Defaults, Definition, Source};
+
+/// A definition, or what is wrong with it, which names the file and the field.
+pub type JsonFile<T> = Result<T, String>;
+
+impl Defaults {
+    /// Every `<kind>/*.json` that passes `check`, or fails to, by its `name` in lower case. Of two
+    /// with one name the stronger place's counts, even if it is broken.
+    pub fn json_files<T: DeserializeOwned>(
+        &self,
+        kind: &str,
+        check: impl Fn(&mut T) -> Result<(), String>,
+    ) -> BTreeMap<String, JsonFile<T>> {
+        let build = |(name, read): (String, JsonFile<(String, Value)>)| {
+            let built = read.and_then(|(file, value)| {
+                let parsed = serde_path_to_error::deserialize(value).map_err(|it| it.to_string());
+                let checked = parsed.and_then(|mut it| check(&mut it).map(|()| it));
+                checked.map_err(|fault| format!("{file}: {fault}"))
+            });
+            (name, built)
+        };
+        self.json_values(kind).into_iter().map(build).collect()
+    }
+
+    fn json_values(&self, kind: &str) -> BTreeMap<String, JsonFile<(String, Value)>> {
+        let mut found = Vec::new();
+        for file in self.names(kind).into_iter().filter(|file| !file.starts_with('.')) {
+            let Some(stem) = file.to_lowercase().strip_suffix(".json").map(str::to_owned) else {
+                continue;
+            };
+            match self.find(&format!("{kind}/{file}")) {
+                Ok(Some(Definition { text, source })) => {
+                    let file = source.path().unwrap_or(Path::new(&file)).display().to_string();
+                    let value = serde_json::from_str::<Value>(&text);
+                    let name = value.iter().find_map(|value| value["name"].as_str());
+                    let name = name.map_or(stem, |name| name.trim().to_lowercase());
+                    let value = value.map_err(|error| format!("{file}: {error}"));
+                    found.push((source, name, value.map(|value| (file, value))));
+                }
+                Ok(None) => {}
+                Err(error) => found.push((Source::User(file.into()), stem, Err(error.to_string()))),
+            }
+        }
+        found.sort_by(|(ours, ..), (theirs, ..)| ours.cmp(theirs));
+        found.into_iter().map(|(_, name, value)| (name, value)).collect()
+    }
+}
