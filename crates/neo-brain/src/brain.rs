@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use neo_workspace::git::{Git, Repository};
+use neo_workspace::git::Git;
 use neo_workspace::{Defaults, ReadError};
 
 use crate::disk;
@@ -25,9 +25,7 @@ pub(crate) const FILES: [&str; 9] =
 pub(crate) const ARCHIVE: &str = "archive/LESSONS.md";
 
 pub(crate) const MAX_ACTIVE_LINES: usize = 150;
-/// The brain, and everything but Neo's folder, as git is told of them.
 pub(crate) const BRAIN_PATH: &str = ".neo/brain";
-pub(crate) const OUTSIDE_NEO: &str = ":!.neo";
 const NEVER_COMMITTED: [&str; 3] = [".session", "CHECKPOINT.md", "state.json"];
 
 /// A project's memory, whether or not it exists yet. Its methods block.
@@ -171,11 +169,6 @@ impl Brain {
         self.defaults.text(&format!("memory/templates/{name}"))
     }
 
-    pub(crate) fn repository(&self) -> Option<Repo> {
-        self.root.join(".git").symlink_metadata().ok()?;
-        self.git.at(&self.root).ok().map(Repo)
-    }
-
     pub(crate) fn has_graph(&self) -> bool {
         self.root.join("graph.json").is_file() && self.program("graphify").is_some()
     }
@@ -195,42 +188,6 @@ impl Brain {
     }
 }
 
-/// The project's repository, for questions whose failure is as good as an empty answer.
-pub(crate) struct Repo(pub(crate) Repository);
-
-impl Repo {
-    pub(crate) fn ask(&self, subcommand: &str, args: &[&str]) -> String {
-        let output = self.0.run(subcommand, args).unwrap_or_default();
-        String::from_utf8_lossy(&output).trim_end().into()
-    }
-
-    /// The paths that a command lists when given `-z`.
-    pub(crate) fn paths(&self, subcommand: &str, args: &[&str]) -> Vec<PathBuf> {
-        use std::os::unix::ffi::OsStrExt;
-        let output = self.0.run(subcommand, ["-z"].iter().chain(args)).unwrap_or_default();
-        let names = output.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-        names.map(|name| std::ffi::OsStr::from_bytes(name).into()).collect()
-    }
-
-    /// `git status --short`, outside `.neo`.
-    pub(crate) fn uncommitted(&self) -> String {
-        self.ask("status", &["--porcelain", "--untracked-files=normal", "--", OUTSIDE_NEO])
-    }
-
-    pub(crate) fn diff_stat(&self) -> String {
-        self.ask("diff", &["--stat", "--no-color", "HEAD", "--", OUTSIDE_NEO])
-    }
-}
-
 pub(crate) fn write(path: &Path, text: &str) -> Result<(), Error> {
     disk::replace(path, text).map_err(|cause| Error::Write { path: path.into(), cause })
-}
-
-pub(crate) fn first_lines(text: &str, number: usize) -> String {
-    text.lines().take(number).collect::<Vec<_>>().join("\n")
-}
-
-pub(crate) fn last_lines(text: &str, number: usize) -> &str {
-    let text = text.trim_end();
-    text.rmatch_indices('\n').nth(number - 1).map_or(text, |(at, _)| &text[at + 1..])
 }

@@ -6,7 +6,7 @@ use neo_core::text::one_line;
 use neo_workspace::atomic;
 use sha2::{Digest, Sha256};
 
-use crate::brain::{first_lines, last_lines};
+use crate::markdown::{first_lines, last_lines};
 use crate::memory::random_token;
 use crate::{Brain, disk, markdown};
 
@@ -34,7 +34,7 @@ impl Brain {
             "# Checkpoint\n\n- when: {}\n- event: {occasion:?}\n- branch: {}\n- head: {}\n- host: {}\n\n\
             ## {UNCOMMITTED}\n{}\n\n## Diff stat (vs HEAD)\n{}\n",
             self.now().strftime("%Y-%m-%d %H:%M:%S %z"),
-            or(repo.ask("branch", &["--show-current"]), "?"),
+            or(repo.branch(), "?"),
             or(repo.ask("log", &["-1", "--format=%h %s"]), "no commits"),
             self.stamp().or_else(|| self.new_stamp())?,
             first_lines(&repo.uncommitted(), 100),

@@ -35,9 +35,7 @@ impl Brain {
             return Ok(false);
         }
         let git_dir = self.root.join(repo.ask("rev-parse", &["--git-dir"]));
-        if repo.ask("branch", &["--show-current"]).is_empty()
-            || BUSY.iter().any(|name| git_dir.join(name).exists())
-        {
+        if repo.branch().is_empty() || BUSY.iter().any(|name| git_dir.join(name).exists()) {
             return Ok(false);
         }
         let index = git_dir.join("index");

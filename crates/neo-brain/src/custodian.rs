@@ -9,7 +9,7 @@ use neo_core::{
     Call, Conversation, Effect, Halt, Layer, Link, Note, Terms, ToolResult, Turn, async_trait,
 };
 
-use crate::brain::{OUTSIDE_NEO, Repo};
+use crate::repo::{OUTSIDE_NEO, Repo};
 use crate::{Brain, Error, Host, disk, lock};
 
 const MARKER: &str = ".session";

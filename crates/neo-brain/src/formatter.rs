@@ -11,7 +11,7 @@ use neo_core::{
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::guardrails::{Originals, written};
+use crate::writes::{Originals, written};
 use crate::{Brain, Host, disk};
 
 const PRETTIER: [&str; 13] =

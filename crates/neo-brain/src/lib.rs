@@ -14,6 +14,7 @@ mod commit;
 mod custodian;
 mod delegation;
 mod disk;
+mod entries;
 mod formatter;
 mod guardrails;
 mod host;
@@ -23,8 +24,10 @@ mod markdown;
 mod memory;
 mod plan;
 mod recall;
+mod repo;
 mod roles;
 mod status;
+mod writes;
 
 pub use brain::{Brain, Error};
 pub use commands::{Invitation, commands};

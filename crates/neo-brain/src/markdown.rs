@@ -2,19 +2,25 @@
 
 use jiff::civil::Date;
 
-/// The lines that say something, which are those outside comments and code fences.
-pub(crate) fn prose(text: &str) -> impl Iterator<Item = &str> {
+/// Each line that is not blank, and whether it is prose: outside comments and code fences.
+fn classified(text: &str) -> impl Iterator<Item = (&str, bool)> {
     let (mut in_comment, mut in_fence) = (false, false);
-    text.lines().filter(move |line| {
+    text.lines().filter(|line| !line.trim().is_empty()).map(move |line| {
         let start = line.trim_start();
         if in_comment || !in_fence && start.starts_with("<!--") {
             in_comment = !line.contains("-->");
-            return false;
+            return (line, false);
         }
         let is_fence = start.starts_with("```");
         in_fence ^= is_fence;
-        !in_fence && !is_fence && !start.is_empty()
+        (line, !in_fence && !is_fence)
     })
+}
+
+/// Whether a line only holds the place of a first entry, as `_No entries yet._` does.
+pub(crate) fn is_placeholder(line: &str) -> bool {
+    let line = line.trim();
+    line.starts_with("_No") && line.ends_with('_') && line.contains(" yet")
 }
 
 /// The text of a list item that is not nested.
@@ -24,13 +30,17 @@ pub(crate) fn bullet(line: &str) -> Option<&str> {
 }
 
 pub(crate) fn bullets(text: &str) -> impl Iterator<Item = &str> {
-    prose(text).filter_map(bullet)
+    classified(text).filter_map(|(line, is_prose)| bullet(line).filter(|_| is_prose))
 }
 
-/// A second-level heading and the lines up to the next one.
+/// A heading and the lines up to the next one, subheadings aside.
+#[derive(Default)]
 pub(crate) struct Section<'a> {
     pub(crate) title: &'a str,
+    /// Its prose.
     pub(crate) lines: Vec<&'a str>,
+    /// That, with its comments and code.
+    pub(crate) all_lines: Vec<&'a str>,
 }
 
 impl Section<'_> {
@@ -55,18 +65,28 @@ impl Section<'_> {
     }
 }
 
-pub(crate) fn sections(text: &str) -> Vec<Section<'_>> {
-    let mut sections = Vec::new();
-    for line in prose(text) {
-        match (line.trim_start().strip_prefix("##"), sections.last_mut()) {
-            (Some(title), _) if !title.starts_with('#') => {
-                sections.push(Section { title: title.trim(), lines: Vec::new() });
-            }
-            (_, Some(section)) => section.lines.push(line),
-            (_, None) => {}
+/// What opens a file, which is its title and the text under that, and the sections that follow.
+pub(crate) fn outline(text: &str) -> (Section<'_>, Vec<Section<'_>>) {
+    let (mut opening, mut sections) = (Section::default(), Vec::new());
+    for (line, is_prose) in classified(text) {
+        let text = line.trim().trim_start_matches('#');
+        let level = if is_prose { line.trim().len() - text.len() } else { 0 };
+        let is_top = level == 1 && text.starts_with(char::is_whitespace);
+        if is_top && sections.is_empty() && opening.title.is_empty() {
+            opening.title = text.trim();
+        } else if is_top || level == 2 {
+            sections.push(Section { title: text.trim(), ..Section::default() });
+        } else {
+            let section = sections.last_mut().unwrap_or(&mut opening);
+            section.lines.extend(is_prose.then_some(line));
+            section.all_lines.push(line);
         }
     }
-    sections
+    (opening, sections)
+}
+
+pub(crate) fn sections(text: &str) -> Vec<Section<'_>> {
+    outline(text).1
 }
 
 /// A date in any spelling that can mean only one day.
@@ -79,4 +99,13 @@ pub(crate) fn date(text: &str) -> Option<Date> {
     let mut readings = readings.filter(|date| date.year() >= 1970);
     let first = readings.next()?;
     readings.all(|other| other == first).then_some(first)
+}
+
+pub(crate) fn first_lines(text: &str, number: usize) -> String {
+    text.lines().take(number).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn last_lines(text: &str, number: usize) -> &str {
+    let text = text.trim_end();
+    text.rmatch_indices('\n').nth(number - 1).map_or(text, |(at, _)| &text[at + 1..])
 }

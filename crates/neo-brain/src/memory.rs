@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use neo_core::{Conversation, Fact, Layer, Link, Message, Outcome, Turn, async_trait};
 
-use crate::brain::{ACTIVE, BRIEF, INDEX, LESSONS, PROGRESS, last_lines};
+use crate::brain::{ACTIVE, BRIEF, INDEX, LESSONS, PROGRESS};
 use crate::checkpoint::Occasion;
+use crate::markdown::last_lines;
 use crate::{Brain, Error, lock};
 
 pub(crate) const MAX_FILE_BYTES: usize = 16_384;

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::path::PathBuf;
 
-use neo_core::text::{count, one_line};
+use neo_core::text::count;
+use neo_workspace::excerpt;
 use regex::{Regex, RegexBuilder};
 
 use crate::{Brain, Error, disk};
@@ -12,7 +13,7 @@ use crate::{Brain, Error, disk};
 const MAX_TERMS: usize = 3;
 const MAX_HITS_PER_TERM: usize = 40;
 const MAX_TERM_CHARS: usize = 100;
-const MAX_LINE_CHARS: usize = 240;
+const MAX_LINE_BYTES: usize = 240;
 
 /// What a search found. It displays as `file:line: text`, the brain first and then the newest.
 pub struct Recollection {
@@ -65,17 +66,8 @@ impl Brain {
                 }
             }
             if let Some(at) = found {
-                let start = if at < MAX_LINE_CHARS * 3 / 4 {
-                    0
-                } else {
-                    line.floor_char_boundary(at - MAX_LINE_CHARS / 2)
-                };
-                let cut = if start > 0 { "…" } else { "" };
-                hits.push(format!(
-                    "{name}:{}: {cut}{}",
-                    index + 1,
-                    one_line(&line[start..], MAX_LINE_CHARS)
-                ));
+                let shown = excerpt::around(line.as_bytes(), at, MAX_LINE_BYTES);
+                hits.push(format!("{name}:{}: {}", index + 1, shown.trim()));
             }
         }
         hits[first..].reverse();

@@ -2,20 +2,12 @@
 
 use neo_core::text::{count, one_line};
 
-use crate::brain::{
-    ACTIVE, ARCHITECTURE, BRAIN_PATH, FILES, MAX_ACTIVE_LINES, OUTSIDE_NEO, Repo, WORKFLOWS,
-};
+use crate::brain::{ACTIVE, ARCHITECTURE, BRAIN_PATH, FILES, MAX_ACTIVE_LINES};
+use crate::repo::{OUTSIDE_NEO, Repo};
 use crate::{Brain, Error, markdown};
 
 const MAX_ARCHITECTURE_LINES: usize = 500;
 const MAX_ITEMS: usize = 5;
-
-/// A sequence of steps that has not become a skill yet.
-pub(crate) struct Workflow {
-    pub(crate) name: String,
-    pub(crate) is_proposed: bool,
-    pub(crate) entry: String,
-}
 
 impl Brain {
     /// What is in hand, how large the files are, and what wants doing about them.
@@ -83,26 +75,6 @@ impl Brain {
             _ => None,
         });
         rows.chain(warnings).collect()
-    }
-
-    /// The workflows that are not skills yet, the proposed ones first.
-    pub(crate) fn workflows(&self) -> Vec<Workflow> {
-        let text = self.read(WORKFLOWS);
-        let unpromoted = |section: &markdown::Section<'_>| {
-            let (kind, name) = section.title.split_once(':')?;
-            let status = section.field("status").unwrap_or_default().to_lowercase();
-            (kind.trim().eq_ignore_ascii_case("candidate") && !status.starts_with("skilled")).then(
-                || Workflow {
-                    name: name.trim().to_lowercase(),
-                    is_proposed: status.starts_with("proposed"),
-                    entry: format!("## {}\n{}", section.title, section.lines.join("\n")),
-                },
-            )
-        };
-        let mut workflows: Vec<Workflow> =
-            markdown::sections(&text).iter().filter_map(unpromoted).collect();
-        workflows.sort_by_key(|workflow| !workflow.is_proposed);
-        workflows
     }
 }
 

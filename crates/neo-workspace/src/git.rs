@@ -101,6 +101,18 @@ impl Repository {
         Err(GitError::Failed(String::from_utf8_lossy(&said).trim().to_owned()))
     }
 
+    /// What [`run`](Self::run) returns, as text with no space at its end.
+    pub fn text(&self, subcommand: &str, args: &[&str]) -> Result<String, GitError> {
+        Ok(String::from_utf8_lossy(&self.run(subcommand, args)?).trim_end().into())
+    }
+
+    /// The paths that `git <subcommand> -z <args>` lists.
+    pub fn paths(&self, subcommand: &str, args: &[&str]) -> Result<Vec<PathBuf>, GitError> {
+        let output = self.run(subcommand, ["-z"].iter().chain(args))?;
+        let names = output.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
     /// The command `git <subcommand>`, for a caller that needs its input or its exit code.
     pub fn command(&self, subcommand: &str) -> Command {
         let mut command = Command::new("git");

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::{Finding, Project, lend};
 use crate::brain::{FRICTION, write};
 use crate::delegation::approved;
-use crate::guardrails::{friction_id, next_friction_id};
+use crate::entries::{ADDRESSED, friction_id, next_friction_id};
 use crate::{Brain, disk, markdown};
 
 pub(crate) const EDIT_PROMPT: &str = "edit_prompt";
@@ -26,7 +26,7 @@ const EDITABLE: [&str; 5] = ["agents", "skills", "memory", "prompts", "phases"];
 pub(super) fn evolve(project: &Project, agent: &mut Agent) -> Result<Finding, BoxError> {
     let brain = &project.brain;
     let text = brain.read(FRICTION);
-    let is_open = |entry: &&str| friction_id(entry).is_some() && !entry.contains("(addressed by ");
+    let is_open = |entry: &&str| friction_id(entry).is_some() && !entry.contains(ADDRESSED);
     let entries: Vec<&str> = markdown::bullets(&text).filter(is_open).collect();
     let mut clusters: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for entry in &entries {

@@ -15,7 +15,7 @@ use neo_core::{
     Terms, Verdict, async_trait,
 };
 
-use crate::guardrails::written;
+use crate::writes::written;
 use crate::{Brain, Host};
 pub(crate) use equip::INSTALL_SKILL;
 pub(crate) use evolve::EDIT_PROMPT;

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::Finding;
-use crate::brain::{ARCHITECTURE, BRIEF, DECISIONS, OUTSIDE_NEO, first_lines};
-use crate::guardrails::reversal;
+use crate::brain::{ARCHITECTURE, BRIEF, DECISIONS};
+use crate::entries::reversal;
+use crate::markdown::first_lines;
+use crate::repo::OUTSIDE_NEO;
 use crate::{Brain, Error, disk, markdown};
 
 const MAX_LINES: usize = 150;
@@ -42,10 +44,7 @@ pub(super) fn review(brain: &Brain, scope: &str) -> Finding {
             let range = if scope.contains("..") { scope.into() } else { format!("HEAD...{scope}") };
             let stat =
                 repo.ask("diff", &["--stat", "--no-color", "--end-of-options", &range, "--"]);
-            Finding::Facts(vec![
-                ("branch", repo.ask("branch", &["--show-current"])),
-                ("diff-stat", stat),
-            ])
+            Finding::Facts(vec![("branch", repo.branch()), ("diff-stat", stat)])
         }
         _ => changes(brain),
     }
@@ -83,7 +82,7 @@ pub(super) fn stale(brain: &Brain) -> Result<Finding, Error> {
 /// The project's top two levels, with the number of files in each deeper folder.
 pub(super) fn tree(brain: &Brain) -> String {
     let files: Vec<PathBuf> = match brain.repository() {
-        Some(repo) => repo.paths("ls-files", &["--cached", "--others", "--exclude-standard"]),
+        Some(repo) => repo.files(),
         None => brain
             .root
             .read_dir()

@@ -119,6 +119,6 @@ impl Project {
         }
         write(&path, text)?;
         self.host.reload()?;
-        Ok(ToolResult::ok(format!("Wrote {shown}. It is in use now, as ${name}.")))
+        Ok(ToolResult::ok(format!("Wrote {shown}. It is in use now.")))
     }
 }

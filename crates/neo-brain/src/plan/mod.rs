@@ -64,9 +64,9 @@ impl Layer for Planner {
     }
 
     async fn judge(&self, call: &Call, _: &mut Terms) -> Verdict {
-        let is_exempt = call.id == "user"
-            || call.name == PROPOSE
-            || call.name == "agent" && call.input["agent"] == KEEPER;
+        let saves =
+            call.name == "agent" && call.input["agent"] == KEEPER && call.input["team"].is_null();
+        let is_exempt = call.id == "user" || call.name == PROPOSE || saves;
         let changes =
             |effect: &Effect| !matches!(effect, Effect::Read { .. } | Effect::Connect { .. });
         if lock(&self.state).is_holding && !is_exempt && call.plan.effects.iter().any(changes) {

@@ -9,7 +9,7 @@ use neo_core::{Launch, Launcher, Process};
 use tempfile::TempDir;
 
 use crate::Brain;
-use crate::brain::Repo;
+use crate::repo::Repo;
 
 /// Installed dependencies, which are linked to instead of copied. The sandbox keeps them read-only.
 const DEPENDENCIES: [&str; 4] = ["node_modules", ".venv", "venv", "vendor"];
@@ -40,11 +40,9 @@ impl DisposableCopy {
         let mut copy = Self { original: brain.root.clone(), root, copied_bytes: 0, scratch };
         let Some(repo) = brain.repository() else { return copy.add(Path::new("")).map(|()| copy) };
         copy.share_history(&repo)?;
-        let mut files = repo.paths("ls-files", &["--cached", "--others", "--exclude-standard"]);
-        files.dedup();
         let ignored =
             repo.paths("ls-files", &["--others", "--ignored", "--exclude-standard", "--directory"]);
-        for path in files.iter().chain(ignored.iter().filter(|path| is_dependencies(path))) {
+        for path in repo.files().iter().chain(ignored.iter().filter(|path| is_dependencies(path))) {
             copy.add(path)?;
         }
         Ok(copy)

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use neo_core::{Call, Effect, Layer, Note, Terms, ToolResult, ToolStatus, async_trait};
 
-use crate::guardrails::written;
+use crate::writes::written;
 use crate::{Brain, Error, lock};
 
 /// The layer that counts failed fixes, each an edit after which the same command still fails.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use neo_core::{Call, Halt, Layer, Note, Prompt, Terms, Turn, Verdict, async_trait};
 
-use crate::guardrails::written;
+use crate::writes::written;
 
 const LABEL: &str = "WRITABLE FILES: ";
 
