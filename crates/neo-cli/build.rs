@@ -6,7 +6,7 @@ fn main() {
     println!("cargo::rerun-if-changed=startup.ld");
     // A stamp in debug builds would have every commit rebuild the binary and all its tests.
     let is_release = variable("PROFILE") == "release";
-    let version = is_release.then(version_from_git).flatten();
+    let version = given_version().or_else(|| is_release.then(version_from_git).flatten());
     println!("cargo::rustc-env=NEO_VERSION={}", version.as_deref().unwrap_or("dev"));
     if is_release {
         order_functions();
@@ -24,6 +24,12 @@ fn order_functions() {
     if is_own_linker && variable("TARGET") == "x86_64-unknown-linux-gnu" {
         println!("cargo::rustc-link-arg-bins=-T{}/startup.ld", variable("CARGO_MANIFEST_DIR"));
     }
+}
+
+/// For sources that came without their tags, such as a tarball or cargo's own checkout.
+fn given_version() -> Option<String> {
+    println!("cargo::rerun-if-env-changed=NEO_BUILD_VERSION");
+    Some(variable("NEO_BUILD_VERSION")).filter(|version| !version.is_empty())
 }
 
 fn version_from_git() -> Option<String> {

@@ -91,6 +91,11 @@ pub(crate) enum Command {
     Agents,
     /// List the skills
     Skills,
+    /// Print a script that completes Neo's commands and flags in a shell
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
     /// Print the version
     Version,
 }

@@ -122,6 +122,9 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
             Command::Doctor { json } => return doctor::run(json, invocation),
             Command::Agents => listings::agents(invocation)?,
             Command::Skills => listings::skills(invocation)?,
+            Command::Completions { shell } => {
+                crate::completions::print(shell, &mut invocation.stdout)?
+            }
             Command::Version => invocation.stdout.line(format!("neo version {VERSION}"))?,
         },
     }

@@ -7,6 +7,7 @@ mod args;
 mod assemble;
 mod brain;
 mod chat;
+mod completions;
 mod config;
 mod credentials;
 mod dispatch;
@@ -32,5 +33,5 @@ pub use dispatch::dispatch;
 pub use host::{Environment, Host, Input, Output};
 pub use setup::Setup;
 
-/// What `git describe` said when a release build was made, else `dev`.
+/// `NEO_BUILD_VERSION` or, in a release build, what `git describe` said; else `dev`.
 const VERSION: &str = env!("NEO_VERSION");

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::estimate::text_tokens;
@@ -27,7 +28,7 @@ pub trait Store: Send + Sync {
 }
 
 /// One change to a conversation.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     /// An epoch begins.
@@ -51,7 +52,7 @@ pub enum Entry {
 }
 
 /// A stretch of a conversation in which each request is a prefix of the next.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Epoch {
     /// The model that it talks to.
     pub origin: Origin,
@@ -95,7 +96,7 @@ impl Epoch {
 }
 
 /// Why an epoch began. Every cause drops reasoning, which providers bind to the old prefix.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EpochCause {
     /// The conversation began, or its model, agent prompt or set of tools changed.
@@ -112,7 +113,7 @@ pub enum EpochCause {
 }
 
 /// Something that is true now and may change, such as the date or the project's instructions.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Fact {
     /// What it is about, in words that the model may read. A topic has one fact at a time.
     pub topic: String,

@@ -1,10 +1,11 @@
 //! What a conversation is made of.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// One element of a conversation's history.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     /// The user's words.
@@ -16,7 +17,7 @@ pub enum Message {
 }
 
 /// A message from the user.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Prompt {
     /// The text that the model reads.
     pub text: String,
@@ -42,7 +43,7 @@ impl<T: Into<String>> From<T> for Prompt {
 }
 
 /// Context for the model that the user did not write.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     /// What the model is told.
     pub text: String,
@@ -64,7 +65,7 @@ impl Note {
 }
 
 /// An image that is already within providers' limits.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Image {
     /// The format of the bytes.
     pub format: ImageFormat,
@@ -73,7 +74,7 @@ pub struct Image {
 }
 
 /// The image formats that providers accept.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum ImageFormat {
@@ -96,7 +97,7 @@ impl ImageFormat {
 }
 
 /// Which model, at which provider.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     /// The provider's name, such as `anthropic`.
     pub provider: String,
@@ -105,7 +106,7 @@ pub struct Origin {
 }
 
 /// One reply of the model. Each call holds its own result, so none can be left unanswered.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     /// Who wrote the reply. `replay` data means something to this model only.
     pub origin: Origin,
@@ -139,7 +140,7 @@ impl Step {
 ///
 /// `replay` is whatever the provider needs in order to send the piece back unchanged, such as a
 /// signature. A new epoch drops it, so a provider must be able to send text and calls without it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Part<T = ToolUse> {
     /// Text for the user.
@@ -170,7 +171,7 @@ impl<T> Part<T> {
 }
 
 /// The model's request to run a tool.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolCall {
     /// Pairs the call with its result. The engine replaces an id that is empty or already used.
     pub id: String,
@@ -192,7 +193,7 @@ impl ToolCall {
 }
 
 /// A tool call together with its result.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolUse {
     /// What the model asked for.
     pub call: ToolCall,
@@ -203,7 +204,7 @@ pub struct ToolUse {
 }
 
 /// A call in a few words, such as `read` and `src/cart.rs`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Label {
     /// What is done.
     pub verb: String,
@@ -219,7 +220,7 @@ impl Label {
 }
 
 /// What a tool call produced. The model sees `text`, `images` and whether it failed.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolResult {
     /// How the call ended.
     pub status: ToolStatus,
@@ -270,7 +271,7 @@ impl ToolResult {
 }
 
 /// How a tool call ended.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolStatus {
     /// It succeeded.
@@ -289,7 +290,7 @@ pub enum ToolStatus {
 }
 
 /// A change to one file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Diff {
     /// The file, as shown to the user.
     pub path: String,

@@ -1,5 +1,6 @@
 //! What front ends and the engine say to each other.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use crate::{
 };
 
 /// Something that a front end asks of the engine.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
     /// Starts a turn. During one it steers: calls that have not started are skipped, and the
@@ -51,7 +52,7 @@ pub enum Command {
 }
 
 /// Something that happened in the engine.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     /// The model, the context or the spend changed. Also sent at the start.
@@ -150,7 +151,7 @@ pub enum Event {
 }
 
 /// The state of an agent.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     /// The provider and model.
     #[serde(flatten)]
@@ -170,7 +171,7 @@ pub struct Status {
 }
 
 /// How much a notice matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     /// All is well.
@@ -180,7 +181,7 @@ pub enum Level {
 }
 
 /// A yes-or-no question for the user.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     /// What the answer must quote. [`Link::ask`](crate::Link::ask) sets it.
     pub id: u64,
@@ -199,7 +200,7 @@ pub struct Question {
 }
 
 /// What a user sees before approving.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Preview {
     /// A shell line.
@@ -211,7 +212,7 @@ pub enum Preview {
 }
 
 /// The user's answer to a [`Question`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     /// Yes, this once.
@@ -223,7 +224,7 @@ pub enum Answer {
 }
 
 /// The end of a turn.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TurnEnd {
     /// How it ended.
     #[serde(flatten)]
@@ -235,7 +236,7 @@ pub struct TurnEnd {
 }
 
 /// How a turn ended. Only `Done` means that the model finished its work.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "outcome", content = "reason", rename_all = "snake_case")]
 pub enum Outcome {
     /// The model finished.

@@ -1,6 +1,7 @@
 //! Slash commands, which any crate can offer and any front end can run.
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Agent, AnyTool, BoxError, Diff, Link, Prompt};
@@ -16,7 +17,7 @@ pub trait SlashCommand: Send + Sync {
 }
 
 /// How a slash command is listed.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SlashSpec {
     /// Its name, without the slash.
     pub name: String,
@@ -64,7 +65,7 @@ impl SlashContext<'_> {
 }
 
 /// A slash command's answer.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Response {
     /// Plain text to show; empty if the command's events have said it all.
@@ -82,7 +83,7 @@ pub enum Response {
 }
 
 /// Choices for the user.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Menu {
     /// What is being chosen.
     pub title: String,
@@ -99,7 +100,7 @@ pub struct Menu {
 }
 
 /// One row of a [`Menu`].
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Choice {
     /// Its name.
     pub label: String,
@@ -118,7 +119,7 @@ pub struct Choice {
 }
 
 /// A key that acts on the selected row of a [`Menu`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Shortcut {
     /// The key.
     pub key: char,

@@ -44,7 +44,7 @@ pub trait Tool: Send + Sync + 'static {
 }
 
 /// A tool as the model sees it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolSpec {
     /// Its name.
     pub name: String,
@@ -55,7 +55,7 @@ pub struct ToolSpec {
 }
 
 /// What a call would do.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
     /// The call in a few words.
     pub label: Label,
@@ -79,7 +79,7 @@ impl Plan {
 }
 
 /// One thing that a call touches. Paths are absolute, with `..` and symlinks resolved.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Effect {
     /// Reads a file, or the files under a directory.

@@ -1,10 +1,11 @@
 //! What is known of a model: its limits, how it thinks, and what it costs.
 
 use neo_core::{Effort, Usage};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One row of the model table. Whatever is `None` is unknown.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelInfo {
     /// The id that the vendor knows it by.
@@ -83,7 +84,7 @@ impl Thinking {
 }
 
 /// US dollars per million tokens.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     /// For input.
@@ -99,7 +100,7 @@ pub struct Price {
 }
 
 /// Factors on the price of a whole request, once its input is long.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Surcharge {
     /// The most input tokens that cost the ordinary price.

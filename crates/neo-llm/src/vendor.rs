@@ -1,11 +1,13 @@
 //! A place that serves models, and how users describe one.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{ModelInfo, Price};
@@ -16,7 +18,7 @@ const LOCAL_IDLE_SECONDS: u64 = 1800;
 const RETRIES: u32 = 4;
 
 /// A wire format.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
     /// Anthropic Messages.
@@ -30,7 +32,7 @@ pub enum Api {
 }
 
 /// A vendor's departures from its wire format.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Dialect {
     /// There are none.
@@ -45,7 +47,7 @@ pub enum Dialect {
 }
 
 /// What a vendor wants as proof of who is asking.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Auth {
     /// An API key.
@@ -57,7 +59,7 @@ pub enum Auth {
 }
 
 /// A vendor as it is written in the model table or in config. What is left out stays as it was.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[allow(missing_docs, reason = "each is described on `Vendor`")]
 pub struct VendorConfig {
@@ -67,8 +69,10 @@ pub struct VendorConfig {
     pub base_url: Option<String>,
     pub base_url_env: Option<String>,
     #[serde(deserialize_with = "one_or_more")]
+    #[schemars(with = "Option<Names>")]
     pub api_key_env: Option<Vec<String>>,
     pub auth: Option<Auth>,
+    #[schemars(with = "BTreeMap<String, String>")]
     pub headers: IndexMap<String, String>,
     pub local: Option<bool>,
     pub web_search: Option<bool>,
@@ -80,16 +84,18 @@ pub struct VendorConfig {
     pub mid_model: Option<String>,
     pub strong_model: Option<String>,
     pub model_defaults: ModelInfo,
+    #[schemars(with = "BTreeMap<String, ModelInfo>")]
     pub models: IndexMap<String, ModelInfo>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected the name of a variable, or a list of names")]
+enum Names {
+    One(String),
+    More(Vec<String>),
+}
+
 fn one_or_more<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected the name of a variable, or a list of names")]
-    enum Names {
-        One(String),
-        More(Vec<String>),
-    }
     Ok(Option::deserialize(from)?.map(|names| match names {
         Names::One(name) => vec![name],
         Names::More(names) => names,

@@ -22,6 +22,7 @@ mod undo;
 pub use catalog::{Listed, Listing, SessionId, Sessions};
 pub use commands::{OnResume, commands};
 pub use error::Error;
+pub use record::record_schema;
 pub use session::{Resumed, Session};
 pub use snapshot::{Limits, Snapshots};
 pub use summary::Summary;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use neo_core::Entry;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::snapshot::{Digest, Version};
@@ -18,25 +19,41 @@ pub(crate) const FORMAT: u64 = 1;
 pub(crate) type NodeId = u64;
 
 /// One line of a log.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Record<'a> {
     /// The first line, in every format.
     NeoSession {
+        /// The format. A reader refuses one above its own.
         version: u64,
     },
+    /// One entry of the conversation.
     Node(Box<Node<'a>>),
+    /// What the running turn started from.
     Baseline(Baseline),
+    /// What a turn or a rewind did to the workspace.
     Changes(Changes),
+    /// The conversation now ends at another node.
     Move(Move),
+    /// What listings show; the last one wins. It is written when a turn or an epoch begins and when
+    /// a turn ends, so that a listing reads only the file's tail.
     Summary(Box<Summary>),
 }
 
+/// The JSON Schema of one line of a log.
+pub fn record_schema() -> schemars::Schema {
+    schemars::schema_for!(Record<'_>)
+}
+
 /// An entry, and its place in the tree of entries.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Node<'a> {
+    /// Rises from 1.
     pub(crate) id: NodeId,
+    /// The node that it follows.
     pub(crate) parent: Option<NodeId>,
+    /// When it was written, in RFC 3339.
+    #[schemars(with = "String")]
     pub(crate) at: Timestamp,
     /// Set on the user's message that begins a turn, as opposed to one that steers it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -46,11 +63,12 @@ pub(crate) struct Node<'a> {
 
 /// What a turn in progress started from, so that it can be undone should the process die. Each one
 /// adds to those that came since the last [`Changes`].
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Baseline {
     pub(crate) root: PathBuf,
     /// The saved snapshot, once a call has run that does not say which files it writes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
     pub(crate) snapshot: Option<Digest>,
     /// The paths that calls said they would write, and what was there first.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -73,7 +91,7 @@ impl Baseline {
 }
 
 /// What a turn, or a rewind, did to a workspace.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Changes {
     pub(crate) root: PathBuf,
     pub(crate) files: Vec<Change>,
@@ -86,7 +104,7 @@ pub(crate) struct Changes {
 }
 
 /// What became of one path.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Change {
     pub(crate) path: String,
     pub(crate) before: Option<Version>,
@@ -108,7 +126,7 @@ impl Change {
 }
 
 /// Where in the tree a conversation stands.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Position {
     /// Its last node; `None` if it is empty.
     pub(crate) leaf: Option<NodeId>,
@@ -117,7 +135,7 @@ pub(crate) struct Position {
 }
 
 /// An undo, a rewind, a redo or a clearing.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Move {
     pub(crate) to: Position,
     /// Set when it exactly takes back the latest move that still stands.

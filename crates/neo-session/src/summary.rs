@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use neo_core::text::one_line;
 use neo_core::{Effort, Entry, Message, Origin};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Error;
@@ -19,7 +20,7 @@ const REPLY_CHARS: usize = 160;
 const FIRST_TAIL_BYTES: u64 = 2048;
 
 /// A session in brief, with all that resuming it needs to know beforehand.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Summary {
     /// The first message as typed, on one line; empty if there is none.
@@ -37,8 +38,10 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
     /// When it began.
+    #[schemars(with = "String")]
     pub created_at: Timestamp,
     /// When it last changed.
+    #[schemars(with = "String")]
     pub updated_at: Timestamp,
     /// How many turns it has; 0 for a session of the Go implementation that was never resumed.
     pub turns: usize,

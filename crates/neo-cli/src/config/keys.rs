@@ -23,12 +23,10 @@ pub struct Config {
     /// The model's id. Unset: the provider's default.
     pub(crate) model: Option<String>,
     /// How hard the model thinks: `low`, `medium`, `high`, `xhigh` or `max`. Unset: the model's default.
-    #[schemars(with = "Option<String>")]
     pub(crate) effort: Option<Effort>,
     /// How the provider `openai` is paid for: `api_key`, or `subscription` after `neo login`.
     pub(crate) openai_auth: OpenAiAuth,
-    /// Providers of your own, and changes to the built-in ones, by name.
-    #[schemars(with = "BTreeMap<String, Value>")]
+    /// Providers of your own, and changes to the built-in ones, by name; see [Providers](../providers.md).
     pub(crate) providers: BTreeMap<String, VendorConfig>,
     pub(crate) permissions: Permissions,
     /// Tool names and shell command prefixes that always ask in a chat, whatever the mode.
@@ -57,7 +55,7 @@ pub(crate) enum OpenAiAuth {
 #[serde(default, expecting = "a section with `mode`, `allow` or `deny`")]
 pub(crate) struct Permissions {
     /// `readonly`, `ask`, `auto` or `trusted`. Unset: `ask` in a chat, and `auto` in `neo run`.
-    #[schemars(with = "Option<String>")]
+    #[schemars(with = "String", extend("enum" = Mode::ALL.map(Mode::name)))]
     pub(crate) mode: Option<Mode>,
     /// Rules for calls that run without a question, such as `bash(cargo test)`.
     #[schemars(with = "Vec<String>")]
@@ -163,15 +161,16 @@ pub struct Key {
 }
 
 impl Config {
+    /// The shape of a config file as JSON Schema, with no references in it.
+    pub fn schema() -> Value {
+        let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+        settings.into_generator().into_root_schema_for::<Self>().to_value()
+    }
+
     /// Every key, in the order of the reference page.
     pub fn keys() -> Vec<Key> {
-        let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
         let mut keys = Vec::new();
-        collect_keys(
-            "",
-            settings.into_generator().into_root_schema_for::<Self>().as_value(),
-            &mut keys,
-        );
+        collect_keys("", &Self::schema(), &mut keys);
         keys
     }
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use neo_workspace::atomic::create_private_dir;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Snapshot, Snapshots, Stamp, lineage, room};
@@ -62,9 +63,10 @@ impl<'de> Deserialize<'de> for Digest {
 }
 
 /// One state of a file, link or folder.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Version {
     /// The hash of its bytes or target. For a file that was not copied, that of its stamp.
+    #[schemars(with = "String")]
     pub(super) hash: Digest,
     /// Its kind and permissions, as in `stat`.
     mode: u32,
