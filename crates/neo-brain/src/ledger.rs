@@ -7,6 +7,7 @@ use neo_core::text::one_line;
 use neo_core::{Halt, Layer, Note, Outcome, Prompt, Turn, async_trait};
 
 use crate::memory::{last_words, random_token};
+use crate::roles::verdict_line;
 use crate::{Brain, disk, lock};
 
 /// A longer report gets a file of its own.
@@ -76,11 +77,4 @@ fn record(brain: &Brain, agent: &str, Run { task, report }: &Run) -> io::Result<
         entry += &format!("- full report: {}\n", brain.show(&path));
     }
     disk::append(&brain.own(&format!("runs/{day}.md")), &entry)
-}
-
-/// The first line that starts with `VERDICT`, emphasis and quoting aside.
-pub(crate) fn verdict_line(report: &str) -> Option<&str> {
-    report
-        .lines()
-        .find(|line| line.trim_start_matches([' ', '#', '*', '`', '>']).starts_with("VERDICT"))
 }

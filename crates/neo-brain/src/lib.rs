@@ -5,7 +5,8 @@
 //!
 //! - the main agent gets [`Memory`], and in a chat [`Custodian`], [`Planner`] and the [`commands`];
 //! - any agent that edits gets [`Guardrails`], [`Formatter`] and [`FailTwice`];
-//! - every child gets a [`Ledger`], and by its role a [`Jail`], a [`FileScope`] or a [`Reviewer`].
+//! - every child gets a [`Ledger`], and by its role a [`Jail`], a [`FileScope`] or a [`Reviewer`]
+//!   with a [`BurdenOfProof`].
 
 mod brain;
 mod checkpoint;
@@ -40,7 +41,7 @@ pub use lessons::Scan;
 pub use memory::Memory;
 pub use plan::Planner;
 pub use recall::Recollection;
-pub use roles::{DisposableCopy, FailTwice, FileScope, Jail, Reviewer};
+pub use roles::{BurdenOfProof, DisposableCopy, FailTwice, FileScope, Jail, Reviewer};
 
 /// The main agent of a project that has a brain.
 pub const ORCHESTRATOR: &str = "neo";

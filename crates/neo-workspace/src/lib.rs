@@ -2,6 +2,7 @@
 
 pub mod atomic;
 mod defaults;
+pub mod dependencies;
 pub mod diff;
 pub mod excerpt;
 pub mod git;

@@ -6,15 +6,12 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use neo_core::{Launch, Launcher, Process};
+use neo_workspace::dependencies;
 use tempfile::TempDir;
 
 use crate::Brain;
 use crate::repo::Repo;
 
-/// Installed dependencies, which are linked to instead of copied. The sandbox keeps them read-only.
-const DEPENDENCIES: [&str; 4] = ["node_modules", ".venv", "venv", "vendor"];
-/// What tools write among the dependencies.
-const CACHES: [&str; 4] = [".cache", ".tmp", ".vite", ".vite-temp"];
 const MAX_BYTES: u64 = 4 << 30;
 
 /// The project as it stands, uncommitted work included, with a repository of its own that shares
@@ -40,11 +37,8 @@ impl DisposableCopy {
         let mut copy = Self { original: brain.root.clone(), root, copied_bytes: 0, scratch };
         let Some(repo) = brain.repository() else { return copy.add(Path::new("")).map(|()| copy) };
         copy.share_history(&repo)?;
-        let ignored =
-            repo.paths("ls-files", &["--others", "--ignored", "--exclude-standard", "--directory"]);
-        for path in repo.files().iter().chain(ignored.iter().filter(|path| is_dependencies(path))) {
-            copy.add(path)?;
-        }
+        repo.files().iter().try_for_each(|path| copy.add(path))?;
+        dependencies::link_ignored(&repo.0, &copy.original, &copy.root)?;
         Ok(copy)
     }
 
@@ -75,8 +69,7 @@ impl DisposableCopy {
         }
         fs::create_dir_all(to.parent().filter(|_| !found.is_dir()).unwrap_or(&to))?;
         if found.is_symlink() {
-            symlink(from.read_link()?, &to)
-                .or_else(|error| if to.is_symlink() { Ok(()) } else { Err(error) })?;
+            symlink(from.read_link()?, &to)?;
         } else if found.is_file() {
             self.copied_bytes += found.len();
             if self.copied_bytes > MAX_BYTES {
@@ -86,16 +79,13 @@ impl DisposableCopy {
             }
             fs::copy(&from, &to)?;
             File::open(&to)?.set_modified(found.modified()?)?;
+        } else if dependencies::is_folder_of(path) {
+            dependencies::link(&from, &to)?;
         } else if found.is_dir() {
             for entry in from.read_dir()? {
                 let name = entry?.file_name();
-                if !is_dependencies(path) && name != ".git" {
+                if name != ".git" {
                     self.add(&path.join(name))?;
-                } else if is_dependencies(path)
-                    && !CACHES.iter().any(|cache| name == *cache)
-                    && !to.join(&name).exists()
-                {
-                    symlink(from.join(&name), to.join(&name))?;
                 }
             }
         }
@@ -142,10 +132,6 @@ impl DisposableCopy {
         }
         Ok(())
     }
-}
-
-fn is_dependencies(path: &Path) -> bool {
-    DEPENDENCIES.iter().any(|name| path.ends_with(name))
 }
 
 struct InCopy<L> {

@@ -5,10 +5,12 @@ mod fail_twice;
 mod jail;
 mod reviewer;
 mod scope;
+mod verdict;
 
 pub use copy::DisposableCopy;
 pub use fail_twice::FailTwice;
 pub use jail::Jail;
 pub use reviewer::Reviewer;
-pub(crate) use reviewer::approves;
 pub use scope::FileScope;
+pub use verdict::BurdenOfProof;
+pub(crate) use verdict::{approves, verdict_line};

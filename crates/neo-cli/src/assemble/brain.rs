@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use neo_brain::{
-    Brain, Custodian, DisposableCopy, FailTwice, FileScope, Formatter, Guardrails, Host,
-    Invitation, Jail, KEEPER, Ledger, Memory, ORCHESTRATOR, Planner, REVIEWER, Reviewer,
+    Brain, BurdenOfProof, Custodian, DisposableCopy, FailTwice, FileScope, Formatter, Guardrails,
+    Host, Invitation, Jail, KEEPER, Ledger, Memory, ORCHESTRATOR, Planner, REVIEWER, Reviewer,
 };
 use neo_context::AgentDefinition;
 use neo_core::{Agent, AnyTool, BoxError, HostedTool, Layer, SlashCommand, async_trait};
@@ -20,6 +20,8 @@ use super::{Audience, lists};
 use crate::Setup;
 use crate::brain::Consent;
 
+/// The reviewer of teams, who needs no brain.
+const CODE_REVIEWER: &str = "code-reviewer";
 const GITHUB_API: &str = "https://api.github.com";
 const GITHUB_TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_GITHUB_BYTES: usize = 4 << 20;
@@ -30,6 +32,7 @@ pub(super) struct Mind {
     workshop: Arc<Workshop>,
     audience: Audience,
     consent: Consent,
+    keeps_the_brain: bool,
     orchestrates: bool,
     may_search_the_web: bool,
     temp: PathBuf,
@@ -44,7 +47,7 @@ impl Mind {
         workshop: Arc<Workshop>,
         setup: &Setup,
         audience: Audience,
-        has_no_prompt: bool,
+        chosen: Option<&AgentDefinition>,
     ) -> Arc<Self> {
         let Setup { config, places, env, models, .. } = setup;
         Arc::new(Self {
@@ -52,7 +55,8 @@ impl Mind {
             workshop,
             audience,
             consent: Consent::of(places),
-            orchestrates: has_no_prompt
+            keeps_the_brain: chosen.is_some_and(|agent| agent.name == KEEPER),
+            orchestrates: chosen.is_none()
                 && config.features.orchestrator
                 && config.features.subagents,
             may_search_the_web: config.features.web_fetch,
@@ -84,6 +88,7 @@ impl Mind {
         let (brain, workshop) = (&self.brain, &self.workshop);
         let mut layers = self.for_editors()?;
         layers.push(Arc::new(Memory::new(brain.clone())?));
+        layers.extend(self.keeps_the_brain.then(|| self.jail()));
         let mut tools = Vec::new();
         if self.audience == Audience::Person {
             layers.push(Arc::new(Custodian::new(brain.clone(), self.clone())?));
@@ -123,49 +128,58 @@ impl Mind {
         self.is_awake() && role == Some(KEEPER)
     }
 
+    fn is_reviewer(&self, role: Option<&str>) -> bool {
+        role == Some(CODE_REVIEWER) || self.is_awake() && role == Some(REVIEWER)
+    }
+
     /// The rank of a child that may do more than read.
     pub(super) async fn rank(&self, role: Option<&str>) -> Result<Rank, BoxError> {
-        Ok(match role.filter(|_| self.is_awake()) {
-            Some(KEEPER) => Rank::ConfinedChild,
-            // Nothing else could keep its commands from the user's files.
-            Some(REVIEWER) if !Sandbox::is_available() => Rank::ReadOnlyChild,
-            Some(REVIEWER) => {
-                let (brain, temp) = (self.brain.clone(), self.temp.clone());
-                let copy =
-                    tokio::task::spawn_blocking(move || DisposableCopy::new(&brain, &temp)).await?;
-                let copy = copy
-                    .map_err(|error| format!("cannot copy the project for the review: {error}"))?;
-                let sandbox = self.workshop.sandbox_in(copy.root());
-                Rank::Guest(Arc::new(copy.launcher(sandbox.clone())), sandbox)
-            }
-            _ => Rank::Child,
-        })
+        if !self.is_reviewer(role) {
+            return Ok(if self.is_keeper(role) { Rank::ConfinedChild } else { Rank::Child });
+        }
+        // Nothing else could keep its commands from the user's files.
+        if !Sandbox::is_available() {
+            return Ok(Rank::ReadOnlyChild);
+        }
+        let (brain, temp) = (self.brain.clone(), self.temp.clone());
+        let copy = tokio::task::spawn_blocking(move || DisposableCopy::new(&brain, &temp)).await?;
+        let copy =
+            copy.map_err(|error| format!("cannot copy the project for the review: {error}"))?;
+        let sandbox = self.workshop.sandbox_in(copy.root());
+        Ok(Rank::Guest(Arc::new(copy.launcher(sandbox.clone())), sandbox))
     }
 
     /// Adds the layers that a child of this role works under.
     pub(super) fn supervise(
         self: &Arc<Self>,
-        child: Agent,
+        mut child: Agent,
         role: Option<&str>,
         read_only: bool,
     ) -> Result<Agent, BoxError> {
+        let brain = &self.brain;
+        if self.is_reviewer(role) && !read_only {
+            child = child.layer(Arc::new(Reviewer::new(brain)?));
+        }
         if !self.is_awake() {
             return Ok(child);
         }
-        let brain = &self.brain;
         let child = child.layer(Arc::new(Ledger::new(brain.clone(), role)));
         Ok(match role {
             _ if read_only => child,
-            Some(REVIEWER) => child.layer(Arc::new(Reviewer::new(brain)?)),
-            Some(KEEPER) => child
-                .layer(Arc::new(Jail::new(brain.clone(), self.workshop.workspace.cwd())))
-                .layer(Arc::new(Guardrails::new(brain.clone()))),
+            Some(REVIEWER) => child.layer(Arc::new(BurdenOfProof::new(brain)?)),
+            Some(KEEPER) => {
+                child.layer(self.jail()).layer(Arc::new(Guardrails::new(brain.clone())))
+            }
             _ => self
                 .for_editors()?
                 .into_iter()
                 .fold(child, Agent::layer)
                 .layer(Arc::new(FileScope::new(&brain.root))),
         })
+    }
+
+    fn jail(&self) -> Arc<dyn Layer> {
+        Arc::new(Jail::new(self.brain.clone(), self.workshop.workspace.cwd()))
     }
 
     fn for_editors(self: &Arc<Self>) -> Result<Vec<Arc<dyn Layer>>, BoxError> {

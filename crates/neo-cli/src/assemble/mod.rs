@@ -72,7 +72,7 @@ pub async fn assemble(
     let definition = definition(setup, &workshop, saved.as_ref())?;
     let definition = definition.as_ref();
     let setup @ Setup { args, config, models, .. } = &*setup;
-    let mind = Mind::new(memory, workshop.clone(), setup, audience, definition.is_none());
+    let mind = Mind::new(memory, workshop.clone(), setup, audience, definition);
 
     let model_is_settled = args.model.is_some() || (saved.is_some() && args.agent.is_none());
     let choice = definition

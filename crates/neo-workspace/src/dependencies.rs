@@ -1,0 +1,43 @@
+//! Lending a project's installed dependencies to a copy of it, so that it builds at once.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::{fs, io};
+
+use crate::git::Repository;
+use crate::resolve;
+
+const FOLDERS: [&str; 4] = ["node_modules", ".venv", "venv", "vendor"];
+/// What tools write among the dependencies. The copy gets to make its own.
+const CACHES: [&str; 4] = [".cache", ".tmp", ".vite", ".vite-temp"];
+
+/// Whether `path` is named as a folder of installed dependencies is.
+pub fn is_folder_of(path: &Path) -> bool {
+    FOLDERS.iter().any(|name| path.ends_with(name))
+}
+
+/// Calls [`link`] for each such folder that `repository`, whose root is `from`, ignores.
+pub fn link_ignored(repository: &Repository, from: &Path, to: &Path) -> io::Result<()> {
+    let args = ["--others", "--ignored", "--exclude-standard", "--directory"];
+    let ignored = repository.paths("ls-files", &args).map_err(io::Error::other)?;
+    let to = resolve(to)?;
+    let mut folders = ignored.iter().filter(|path| is_folder_of(path));
+    folders.try_for_each(|path| link(&from.join(path), &to.join(path)))
+}
+
+/// Makes `to` a folder of links to the packages in `from`. It does nothing if the way to `to`
+/// holds a symlink, which could lead out of the copy.
+pub fn link(from: &Path, to: &Path) -> io::Result<()> {
+    if !from.is_dir() || resolve(to)? != to {
+        return Ok(());
+    }
+    fs::create_dir_all(to)?;
+    for entry in from.read_dir()? {
+        let name = entry?.file_name();
+        let place = to.join(&name);
+        if !CACHES.iter().any(|cache| name == *cache) && place.symlink_metadata().is_err() {
+            symlink(from.join(&name), place)?;
+        }
+    }
+    Ok(())
+}
