@@ -74,8 +74,7 @@ impl Library {
             listed.is_ok() || self.has_agents,
             "agent prompts are switched off by features.agents"
         );
-        Ok(listed
-            .or_else(|error| Agents::load(&self.defaults).get(name).cloned().or(Err(error)))?)
+        Ok(listed.or_else(|_| Agents::load(&self.defaults).get(name).cloned())?)
     }
 }
 
