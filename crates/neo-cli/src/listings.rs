@@ -30,7 +30,7 @@ pub(crate) fn skills(invocation: &mut Invocation) -> anyhow::Result<()> {
     let rows = skills.iter().map(|skill| {
         [
             skill.name.clone(),
-            places.show(&skill.path),
+            skill.path.as_ref().map_or("built in".into(), |path| places.show(path)),
             one_line(&skill.description, MAX_DESCRIPTION_CHARS),
         ]
     });

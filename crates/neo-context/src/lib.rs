@@ -2,6 +2,7 @@
 //! skills, phases and agent prompts that users write.
 
 mod agents;
+mod bundles;
 mod catalogue;
 mod frontmatter;
 mod phases;
@@ -11,6 +12,7 @@ mod skills;
 mod surroundings;
 
 pub use agents::{AgentDefinition, Agents, ModelChoice, UnknownAgent};
+pub use bundles::{Bundle, Bundles};
 pub use catalogue::Problem;
 pub use frontmatter::FrontmatterError;
 pub use phases::{PhaseError, PhaseSettings, Phases};

@@ -26,8 +26,8 @@ pub struct Skill {
     pub name: String,
     /// When it applies; may be empty.
     pub description: String,
-    /// Its SKILL.md.
-    pub path: PathBuf,
+    /// Its SKILL.md, unless it is built in.
+    pub path: Option<PathBuf>,
     /// Whether the model may pick it up unasked.
     is_offered: bool,
     body: String,
@@ -44,7 +44,7 @@ pub struct Skills {
 
 impl Skills {
     /// Finds the skills. Neo's own folders outrank other agents', and within each kind the
-    /// project's outrank those in the user's `home`.
+    /// project's outrank those in the user's `home`. Any of them outranks a built-in one.
     pub fn load(defaults: &Defaults, home: Option<&Path>) -> Result<Self, ReadError> {
         let root = defaults.project_root.as_deref();
         let users = home.into_iter().map(|home| (home, None));
@@ -57,6 +57,12 @@ impl Skills {
 
         let preface = defaults.text("prompts/skills.md")?;
         let mut skills = Self { preface, ..Self::default() };
+        for name in Defaults::default().names("skills") {
+            let path = format!("skills/{name}/{}", FILE_NAMES[0]);
+            let skill = Skill::parse(path.as_ref(), Defaults::built_in(&path).unwrap_or_default());
+            let skill = skill.into_iter().flatten().map(|skill| Skill { path: None, ..skill });
+            skills.by_name.extend(skill.map(|skill| (name.clone(), Arc::new(skill))));
+        }
         for (shelf, boundary) in shared.chain(users).chain(projects) {
             skills.add_all(&shelf, boundary);
         }
@@ -101,13 +107,19 @@ impl Skills {
     /// Leaves out each skill whose real path the model may not read.
     #[must_use]
     pub fn hiding(mut self, hides: impl Fn(&Path) -> bool) -> Self {
-        self.by_name.retain(|_, skill| !catalogue::is_hidden(&skill.path, &hides));
+        self.by_name.retain(|_, skill| {
+            !skill.path.as_ref().is_some_and(|path| catalogue::is_hidden(path, &hides))
+        });
         self
     }
 
     /// The skills, by name.
     pub fn iter(&self) -> impl Iterator<Item = &Skill> {
         self.by_name.values().map(Arc::as_ref)
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Skill> {
+        self.by_name.get(name).map(Arc::as_ref)
     }
 
     /// The files that did not load.
@@ -121,7 +133,7 @@ impl Skills {
     }
 
     /// The skills that `text` names as `$name`, each once, in the order of mention.
-    fn mentioned(&self, text: &str) -> Vec<&Skill> {
+    pub(crate) fn mentioned(&self, text: &str) -> Vec<&Skill> {
         let mut mentioned: Vec<&Skill> = Vec::new();
         for after_sign in text.split('$').skip(1) {
             let name = after_sign.split(|character| !is_name_character(character)).next();
@@ -132,6 +144,14 @@ impl Skills {
             }
         }
         mentioned
+    }
+
+    /// Puts the `blocks` of skills in front of a message.
+    pub(crate) fn prefix(prompt: &mut Prompt, blocks: &str) {
+        if !blocks.is_empty() {
+            prompt.typed = Some(prompt.as_typed().into());
+            prompt.text.insert_str(0, blocks);
+        }
     }
 }
 
@@ -145,7 +165,7 @@ impl Layer for Skills {
         // Skills in the usual layout share one line that says where they are.
         let mut by_location: BTreeMap<String, String> = BTreeMap::new();
         for skill in self.iter().filter(|skill| skill.is_offered) {
-            let path = skill.path.to_string_lossy();
+            let Some(path) = skill.path.as_deref().map(Path::to_string_lossy) else { continue };
             let location = match path.strip_suffix(&format!("/{}/SKILL.md", skill.name)) {
                 Some(folder) => format!("{folder}/<name>/SKILL.md"),
                 None => path.into_owned(),
@@ -173,21 +193,25 @@ impl Layer for Skills {
                 blocks += &block;
             }
         }
-        if !blocks.is_empty() {
-            prompt.typed = Some(prompt.as_typed().into());
-            prompt.text.insert_str(0, &blocks);
-        }
+        Self::prefix(prompt, &blocks);
         Ok(Vec::new())
     }
 }
 
 impl Skill {
-    /// The skill at `path`, unless it is empty.
+    /// The skill at `path`, unless it is empty or the user's unedited copy of a built-in one.
     fn read(path: PathBuf, boundary: Option<&Path>) -> Result<Option<Self>, Problem> {
-        let folder = path.parent().unwrap_or(&path);
         let text =
             boundary.map_or_else(|| read_text(&path), |root| read_text_within(&path, root))?;
-        catalogue::parse(&path, &text.unwrap_or_default(), |document| {
+        let folder = path.parent().and_then(Path::file_name).unwrap_or_default().display();
+        let built_in = Defaults::built_in(&format!("skills/{folder}/{}", FILE_NAMES[0]));
+        let text = text.filter(|text| boundary.is_some() || Some(text.as_str()) != built_in);
+        Self::parse(&path, &text.unwrap_or_default())
+    }
+
+    fn parse(path: &Path, text: &str) -> Result<Option<Self>, Problem> {
+        let folder = path.parent().unwrap_or(path);
+        catalogue::parse(path, text, |document| {
             let folder_name =
                 || folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let written = document.word("name")?.unwrap_or_else(folder_name).to_lowercase();
@@ -202,21 +226,18 @@ impl Skill {
             Ok(Self {
                 name,
                 description,
-                path: path.clone(),
+                path: Some(path.into()),
                 is_offered,
                 body: document.body.into(),
             })
         })
     }
 
-    /// The folder that holds the skill and the files that it refers to.
-    pub fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(&self.path)
-    }
-
-    fn block(&self) -> String {
-        let folder = self.folder().to_string_lossy();
-        format!("<skill name=\"{}\" folder={folder:?}>\n{}\n</skill>\n\n", self.name, self.body)
+    /// The folder is where the files that the skill refers to are.
+    pub(crate) fn block(&self) -> String {
+        let folder = self.path.as_deref().and_then(Path::parent).map(Path::to_string_lossy);
+        let folder = folder.map(|folder| format!(" folder={folder:?}")).unwrap_or_default();
+        format!("<skill name=\"{}\"{folder}>\n{}\n</skill>\n\n", self.name, self.body)
     }
 }
 

@@ -122,6 +122,7 @@ impl<'a> Scheduler<'a> {
             result.text = clipped;
         }
         let used = ToolUse { call, label, result };
+        self.layers.iter().for_each(|layer| layer.on_result(&used, self.link));
         self.link.emit(Event::CallFinished(Box::new(used.clone())));
         used
     }

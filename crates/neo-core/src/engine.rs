@@ -38,7 +38,18 @@ async fn serve(mut agent: Agent, mut inbox: Inbox) {
         let link = agent.link.for_work();
         agent.link = link.clone();
         // Steering that came as the last turn ended opens the next one.
-        let command = if link.is_steered() { Some(Command::Continue) } else { inbox.next().await };
+        let command = if link.is_steered() {
+            Some(Command::Continue)
+        } else {
+            tokio::select! {
+                biased;
+                command = inbox.next() => command,
+                note = link.woken() => {
+                    agent.note(note);
+                    Some(Command::Continue)
+                }
+            }
+        };
         match command {
             Some(Command::Prompt(prompt)) => link.steer(prompt),
             Some(Command::Continue) => inbox.attend(agent.run_turn(), &link, Work::Turn).await,

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Conversation, Fact, Link, Note, Outcome, Plan, Prompt, Spend, ToolResult};
+use crate::{Conversation, Fact, Link, Note, Outcome, Plan, Prompt, Spend, ToolResult, ToolUse};
 
 /// A feature around the loop. Every method is optional, and layers run in the order added.
 #[async_trait]
@@ -61,6 +61,9 @@ pub trait Layer: Send + Sync {
 
     /// A call ran. A layer may change the result before anyone sees it.
     async fn after_call(&self, call: &Call, terms: &Terms, result: &mut ToolResult) {}
+
+    /// A call has its final result, whether or not it ran. Must not block.
+    fn on_result(&self, used: &ToolUse, link: &Link) {}
 
     /// The model has finished. A note sends it back to work.
     async fn before_stop(&self, turn: Turn<'_>) -> Result<Option<Note>, Halt> {

@@ -34,6 +34,7 @@ mod spend;
 pub mod text;
 mod tool;
 mod turn;
+mod words;
 
 pub use agent::Agent;
 pub use async_trait::async_trait;
@@ -61,6 +62,7 @@ pub use slash::{
 };
 pub use spend::{Spend, Usage};
 pub use tool::{AnyTool, Effect, Plan, Tool, ToolContext, ToolSpec};
+pub use words::Words;
 
 /// Any error, as returned across the traits of this crate. Its text is shown as it is, to the
 /// model or the user, so it should name the cause and the next step.

@@ -1,18 +1,19 @@
 //! The line from the loop, its tools and its layers to the front end.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Answer, Event, Level, Prompt, Question, Spend, Status};
+use crate::{Answer, Checklist, Event, Level, Note, Prompt, Question, Spend, Status};
 
 /// Sends events, asks questions and tells when the work in hand is cancelled. Cheap to clone.
 #[derive(Clone)]
 pub struct Link {
     events: mpsc::WeakUnboundedSender<Event>,
     shared: Arc<Mutex<Shared>>,
+    alarm: Arc<Notify>,
     cancel: CancellationToken,
 }
 
@@ -22,7 +23,10 @@ struct Shared {
     steering: Vec<Prompt>,
     open_questions: HashMap<u64, oneshot::Sender<Answer>>,
     questions_asked: u64,
+    wakes: VecDeque<Note>,
     status: Status,
+    indicators: HashMap<String, Option<String>>,
+    checklist: Checklist,
     charges: Spend,
 }
 
@@ -39,6 +43,7 @@ impl Link {
         Self {
             events: events.downgrade(),
             shared: Arc::default(),
+            alarm: Arc::default(),
             cancel: CancellationToken::new(),
         }
     }
@@ -50,6 +55,14 @@ impl Link {
 
     /// Sends an event to the front end.
     pub fn emit(&self, event: Event) {
+        match &event {
+            Event::Indicator { name, value } => {
+                self.shared().indicators.insert(name.clone(), value.clone());
+            }
+            Event::Checklist(checklist) => self.shared().checklist = checklist.clone(),
+            Event::History { .. } => self.shared().checklist = Checklist::default(),
+            _ => {}
+        }
         self.try_emit(event);
     }
 
@@ -106,6 +119,32 @@ impl Link {
     /// The agent's state, as the front end last heard it.
     pub fn status(&self) -> Status {
         self.shared().status.clone()
+    }
+
+    /// The text of an indicator, as the front end last heard it.
+    pub fn indicator(&self, name: &str) -> Option<String> {
+        self.shared().indicators.get(name)?.clone()
+    }
+
+    /// The checklist, as the front end last heard it.
+    pub fn checklist(&self) -> Checklist {
+        self.shared().checklist.clone()
+    }
+
+    /// Starts a turn with `note` in place of a prompt, as soon as the agent has nothing else to do.
+    pub fn wake(&self, note: Note) {
+        self.shared().wakes.push_back(note);
+        self.alarm.notify_one();
+    }
+
+    /// Cancel-safe.
+    pub(crate) async fn woken(&self) -> Note {
+        loop {
+            if let Some(note) = self.shared().wakes.pop_front() {
+                return note;
+            }
+            self.alarm.notified().await;
+        }
     }
 
     /// Adds what a tool or a layer spent on a model of its own to the conversation's total.

@@ -248,7 +248,7 @@ impl Agent {
         self.link.emit(Event::TurnEnded(TurnEnd { outcome, answer, spend: self.turn_spend }));
     }
 
-    fn note(&mut self, note: Note) {
+    pub(crate) fn note(&mut self, note: Note) {
         self.record(Entry::Message(Message::Note(note)));
     }
 

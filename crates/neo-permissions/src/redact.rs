@@ -5,9 +5,13 @@ use std::cmp::Reverse;
 use std::sync::{PoisonError, RwLock};
 
 use neo_core::{Call, Layer, Terms, ToolResult, async_trait};
+use serde_json::Value;
 
 /// Anything shorter is a placeholder such as `ollama`, and replacing it would mangle ordinary text.
 const MIN_SECRET_BYTES: usize = 12;
+const REDACTED: &str = "[REDACTED]";
+const SECRET_FIELDS: [&str; 6] =
+    ["api_key", "apikey", "token", "secret", "password", "authorization"];
 
 /// Replaces known secrets with `[REDACTED]`. As a layer it does so in every tool result.
 #[derive(Default)]
@@ -31,9 +35,57 @@ impl Redactor {
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
         secrets.iter().fold(text.into(), |text, secret| {
-            if text.contains(secret) { text.replace(secret, "[REDACTED]").into() } else { text }
+            if text.contains(secret) { text.replace(secret, REDACTED).into() } else { text }
         })
     }
+
+    /// Makes `value` fit for a log: without the secrets, or anything that only looks like one.
+    pub fn scrub(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = without_tokens(&self.redact(text)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub(item)),
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    let name = name.to_lowercase();
+                    // Counters such as `input_tokens` are numbers, and no secret is.
+                    if !field.is_number() && SECRET_FIELDS.iter().any(|word| name.contains(word)) {
+                        *field = REDACTED.into();
+                    } else {
+                        self.scrub(field);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Replaces bearer tokens and `sk-` keys. Compiling a regex would cost every run that logs a call.
+fn without_tokens(text: &str) -> String {
+    let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+    for (at, _) in text.match_indices(['s', 'b', 'B']) {
+        let opens_word = !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
+        if let Some(rest) = (at >= done && opens_word).then(|| after_token(&text[at..])).flatten() {
+            clean.extend([&text[done..at], REDACTED]);
+            done = text.len() - rest.len();
+        }
+    }
+    clean + &text[done..]
+}
+
+/// What follows the token that `text` starts with, if it starts with one.
+fn after_token(text: &str) -> Option<&str> {
+    let (token, signs, shortest) = match text.strip_prefix("sk-") {
+        Some(key) => (key, "_-", 4),
+        None => {
+            let (word, rest) = text.split_at_checked("bearer".len())?;
+            let is_bearer =
+                word.eq_ignore_ascii_case("bearer") && rest.starts_with(char::is_whitespace);
+            (is_bearer.then(|| rest.trim_start())?, "_-.~+/=", 1)
+        }
+    };
+    let rest = token.trim_start_matches(|c: char| c.is_alphanumeric() || signs.contains(c));
+    (token.len() - rest.len() >= shortest).then_some(rest)
 }
 
 #[async_trait]

@@ -6,6 +6,7 @@
 mod http;
 mod mock;
 mod project;
+mod prompts;
 mod script;
 mod scripted;
 #[cfg(feature = "terminal")]
@@ -14,5 +15,6 @@ pub mod terminal;
 pub use http::{HttpRequest, HttpResponse, HttpServer};
 pub use mock::{MockServer, Protocol, Received, Reply};
 pub use project::Project;
+pub use prompts::ordinary_prompts;
 pub use script::{Action, call, say, think};
 pub use scripted::{ScriptedProvider, SeenRequest};

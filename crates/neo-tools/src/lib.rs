@@ -2,9 +2,10 @@
 //!
 //! A [`Toolkit`] holds `read_file`, `write_file`, `edit_file`, `grep`, `glob` and `bash`, bound to
 //! one workspace. The tools say what each call would do and keep to the terms that they are given;
-//! whether a call may run is for the layers to decide. The checklist, `web_fetch`, [`Hooks`] and
-//! [`Until`] each stand alone, and are added to an agent only where they are wanted.
+//! whether a call may run is for the layers to decide. The checklist, `web_fetch`, [`Hooks`],
+//! [`Until`] and [`CiWatcher`] each stand alone, and are added to an agent only where they are wanted.
 
+mod ci;
 mod disk;
 mod files;
 mod hooks;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use neo_core::{AnyTool, BoxError, Launcher};
 use neo_workspace::{Defaults, PathError, ReadError, Workspace};
 
+pub use ci::{CI_POLL_INTERVAL, CiSettings, CiWatcher};
 pub use hooks::{HookSettings, Hooks};
 #[cfg(feature = "images")]
 pub use images::{ImageError, load_image};

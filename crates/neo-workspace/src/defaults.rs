@@ -55,7 +55,19 @@ impl Defaults {
         BUILT_IN.get_file(path)?.contents_utf8()
     }
 
-    /// The file that is in force for `path`. A blank file overrides nothing.
+    /// Every built-in file with its contents, in the order of their paths.
+    pub fn built_in_files() -> Vec<(&'static Path, &'static [u8])> {
+        let (mut files, mut folders) = (Vec::new(), vec![&BUILT_IN]);
+        while let Some(folder) = folders.pop() {
+            files.extend(folder.files().map(|file| (file.path(), file.contents())));
+            folders.extend(folder.dirs());
+        }
+        files.sort_unstable();
+        files
+    }
+
+    /// The file that is in force for `path`. A blank file overrides nothing, and nor does the
+    /// user's unedited copy of a built-in one.
     pub fn find(&self, path: &str) -> Result<Option<Definition>, ReadError> {
         let written = |text: &String| !text.trim().is_empty();
         if let Some(root) = &self.project_root {
@@ -66,7 +78,8 @@ impl Defaults {
         }
         if let Some(home) = &self.neo_home {
             let file = home.join(path);
-            if let Some(text) = read_text(&file)?.filter(written) {
+            let is_edited = |text: &String| Some(text.as_str()) != Self::built_in(path);
+            if let Some(text) = read_text(&file)?.filter(written).filter(is_edited) {
                 return Ok(Some(Definition { text, source: Source::User(file) }));
             }
         }

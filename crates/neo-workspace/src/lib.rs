@@ -10,6 +10,7 @@ mod glob;
 mod json_files;
 mod resolve;
 mod root;
+pub mod state;
 mod text;
 mod workspace;
 
