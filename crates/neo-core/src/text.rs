@@ -43,6 +43,24 @@ fn visible_form(character: char) -> Option<char> {
     }
 }
 
+/// `text` as a Markdown code block, which nothing in it can close.
+pub fn code_block(language: &str, text: &str) -> String {
+    let fence = backticks(text, 3);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+/// A line of `text` as Markdown code, which nothing in it can close.
+pub fn code_span(text: &str) -> String {
+    let (quote, space) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
+    format!("{quote}{space}{text}{space}{quote}")
+}
+
+/// A run of at least `fewest` backticks that is longer than any in `text`.
+fn backticks(text: &str, fewest: usize) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(fewest.max(longest + 1))
+}
+
 /// A count with its noun, such as `1 file` or `3 files`.
 pub fn count(number: usize, singular: &str, plural: &str) -> String {
     format!("{number} {}", if number == 1 { singular } else { plural })

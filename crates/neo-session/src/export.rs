@@ -1,6 +1,6 @@
 //! A conversation as Markdown.
 
-use neo_core::text::one_line;
+use neo_core::text::{code_block, code_span, one_line};
 use neo_core::{Entry, EpochCause, Message, Part, ToolUse};
 
 use crate::history::History;
@@ -53,18 +53,10 @@ fn markdown(id: &SessionId, history: &History) -> String {
 fn tool_use(ToolUse { label, result, .. }: &ToolUse) -> String {
     let mark = if result.is_error() { '✗' } else { '✓' };
     let subject = one_line(&label.subject, usize::MAX);
-    let quote = backticks(&subject, 1);
-    let subject = if subject.is_empty() { subject } else { format!(" {quote} {subject} {quote}") };
+    let subject = if subject.is_empty() { subject } else { format!(" {}", code_span(&subject)) };
     let (language, body) = match &result.diff {
         Some(diff) => ("diff", diff.hunks.as_str()),
         None => ("text", result.text_or_placeholder()),
     };
-    let fence = backticks(body, 3);
-    format!("{mark} **{}**{subject}\n\n{fence}{language}\n{}\n{fence}", label.verb, body.trim_end())
-}
-
-/// A run of at least `fewest` backticks that is longer than any in `text`.
-fn backticks(text: &str, fewest: usize) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(fewest.max(longest + 1))
+    format!("{mark} **{}**{subject}\n\n{}", label.verb, code_block(language, body))
 }

@@ -19,7 +19,7 @@ use crate::{Error, SessionId, Sessions, Summary};
 /// The one writer of a log. Records wait in memory until [`write`](Self::write) succeeds.
 pub(crate) struct Log {
     sessions: Sessions,
-    id: SessionId,
+    pub(crate) id: SessionId,
     /// Locked for as long as it is open; `None` until there is something to save.
     file: Option<File>,
     /// What is not in the file yet. It may begin in the middle of a record.

@@ -69,6 +69,11 @@ impl Session {
         Self { log: Arc::new(Mutex::new(log)) }
     }
 
+    /// The id under which it is saved, or will be once it has an entry.
+    pub fn reserved_id(&self) -> SessionId {
+        self.log().id.clone()
+    }
+
     /// Has `agent` save its conversation, model and effort here.
     #[must_use]
     pub fn attach(&self, agent: Agent) -> Agent {

@@ -48,6 +48,13 @@ pub fn load_image(path: &Path) -> Result<Image, ImageError> {
     Ok(load(disk::open(&path.canonicalize()?)?)?.0)
 }
 
+/// As [`load_image`], for one given in base64.
+pub fn decode_image(base64: &str) -> Result<Image, ImageError> {
+    let bytes =
+        BASE64_STANDARD.decode(base64).map_err(|error| ImageError::Damaged(error.to_string()))?;
+    Ok(load(bytes.as_slice())?.0)
+}
+
 /// The format of a file that begins with these bytes.
 pub(crate) fn format_of(start: &[u8]) -> Option<ImageFormat> {
     match image::guess_format(start).ok()? {
