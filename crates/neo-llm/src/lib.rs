@@ -1,7 +1,8 @@
 //! Streaming model providers for Neo: one adapter for each wire format.
 //!
 //! ```
-//! let provider = neo_llm::connect("anthropic", "claude-opus-5-6", "an API key")?;
+//! let variable = |name: &str| (name == "ANTHROPIC_API_KEY").then(|| "an API key".into());
+//! let provider = neo_llm::connect("anthropic", "claude-opus-5-6", variable)?;
 //! let agent = neo_core::Agent::new(provider);
 //! # Ok::<(), neo_llm::CatalogError>(())
 //! ```
@@ -34,12 +35,25 @@ pub use http::{Http, HttpError, Network};
 pub use model::{ModelInfo, Price, Surcharge};
 pub use vendor::{Api, Auth, Dialect, Vendor, VendorConfig};
 
-/// A model at one of the built-in vendors. A local server takes an empty `key`.
+/// A model at one of the built-in vendors, reached as the usual environment variables say: the
+/// vendor's key and base URL, and any proxy. `variable` gives their values.
 pub fn connect(
     vendor: &str,
     model: &str,
-    key: impl Into<String>,
+    variable: impl Fn(&str) -> Option<String>,
 ) -> Result<Arc<dyn Provider>, CatalogError> {
-    let endpoint = Endpoint::new(Catalog::built_in().vendor(vendor)?.clone(), Http::default());
-    Ok(endpoint.credentials(Arc::new(Credential::key(key))).provider(model))
+    let mut catalog = Catalog::built_in();
+    catalog.apply_base_urls(&variable)?;
+    let vendor = catalog.vendor(vendor)?;
+    let mut keys = vendor.api_key_env.iter().filter_map(|name| variable(name));
+    let key = keys.find(|key| !key.trim().is_empty());
+    if key.is_none() && vendor.auth != Auth::Optional {
+        let fault = match vendor.api_key_env.first() {
+            Some(name) => format!("set {name}"),
+            None => "no variable holds its credential; give one to an `Endpoint`".into(),
+        };
+        return Err(CatalogError::Vendor { name: vendor.name.clone(), fault });
+    }
+    let endpoint = Endpoint::new(vendor.clone(), Http::new(Network::from_variables(&variable)));
+    Ok(endpoint.credentials(Arc::new(Credential::key(key.unwrap_or_default()))).provider(model))
 }

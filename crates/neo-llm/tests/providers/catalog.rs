@@ -91,3 +91,15 @@ async fn a_long_request_costs_extra_and_an_unknown_model_has_no_price() {
     assert_eq!(cost("gpt-6.2-sol", 500_000).await, Some(2.0 + 1.5));
     assert_eq!(cost("gpt-6.2-sol-pro", 1).await, None);
 }
+
+#[test]
+fn connect_names_the_variable_that_a_vendor_lacks() {
+    let fault = |vendor| {
+        neo_llm::connect(vendor, "any", |name| (name == "OPENAI_API_KEY").then(|| " ".into()))
+            .err()
+            .map(|error| error.to_string())
+    };
+    assert_eq!(fault("anthropic").unwrap(), "provider `anthropic`: set ANTHROPIC_API_KEY");
+    assert_eq!(fault("openai").unwrap(), "provider `openai`: set OPENAI_API_KEY");
+    assert_eq!(fault("ollama"), None);
+}
