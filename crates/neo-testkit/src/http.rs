@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -23,6 +23,10 @@ pub struct HttpRequest {
     pub body: Vec<u8>,
     /// Which connection it came on, from 0.
     pub connection: usize,
+    /// When its last byte came.
+    pub arrived: Instant,
+    /// How long that was after the server last [responded](HttpServer::responded).
+    pub since_response: Option<Duration>,
 }
 
 impl HttpRequest {
@@ -85,6 +89,7 @@ struct State {
     answer: Box<dyn Fn(HttpRequest) -> HttpResponse + Send + Sync>,
     open: AtomicUsize,
     stopped: AtomicBool,
+    responded: Mutex<Option<Instant>>,
 }
 
 impl HttpServer {
@@ -92,8 +97,12 @@ impl HttpServer {
     pub fn new(answer: impl Fn(HttpRequest) -> HttpResponse + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
-        let state = State { answer: Box::new(answer), open: 0.into(), stopped: false.into() };
-        let state = Arc::new(state);
+        let state = Arc::new(State {
+            answer: Box::new(answer),
+            open: 0.into(),
+            stopped: false.into(),
+            responded: None.into(),
+        });
         let shared = state.clone();
         thread::spawn(move || {
             let sockets = listener.incoming().take_while(|_| !shared.stopped.load(SeqCst));
@@ -115,6 +124,11 @@ impl HttpServer {
         format!("http://{}", self.address)
     }
 
+    /// When it last began the final write of a response.
+    pub fn responded(&self) -> Option<Instant> {
+        *self.state.responded.lock().unwrap()
+    }
+
     /// How many connections are open.
     pub fn open_connections(&self) -> usize {
         self.state.open.load(SeqCst)
@@ -132,7 +146,8 @@ fn serve(mut socket: &TcpStream, connection: usize, state: &State) -> io::Result
     socket.set_nodelay(true)?;
     let mut reader = BufReader::new(socket);
     loop {
-        let request = read_request(&mut reader, connection)?;
+        let mut request = read_request(&mut reader, connection)?;
+        request.since_response = state.responded.lock().unwrap().map(|at| request.arrived - at);
         let wants_body = request.method != "HEAD";
         let HttpResponse { status, headers, body } = (state.answer)(request);
         let mut pending =
@@ -159,6 +174,7 @@ fn serve(mut socket: &TcpStream, connection: usize, state: &State) -> io::Result
         if wants_body {
             pending.extend(b"0\r\n\r\n");
         }
+        *state.responded.lock().unwrap() = Some(Instant::now());
         socket.write_all(&pending)?;
     }
 }
@@ -182,8 +198,11 @@ fn read_request(reader: &mut impl BufRead, connection: usize) -> io::Result<Http
         headers: headers.collect(),
         body: Vec::new(),
         connection,
+        arrived: Instant::now(),
+        since_response: None,
     };
     let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
-    reader.take(length).read_to_end(&mut request.body)?;
-    Ok(request)
+    request.body.reserve(length);
+    reader.take(length as u64).read_to_end(&mut request.body)?;
+    Ok(HttpRequest { arrived: Instant::now(), ..request })
 }

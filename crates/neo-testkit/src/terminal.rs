@@ -213,10 +213,14 @@ impl Terminal {
         status.exit_code()
     }
 
+    /// Whether the program has changed the line's settings, as it does before it reads keys.
+    pub fn is_raw(&self) -> bool {
+        settings(&*self.line.as_ref().unwrap().master) != self.settings
+    }
+
     /// Whether raw mode, the cursor, paste mode and the keyboard protocol are as they were found.
     pub fn is_restored(&self) -> bool {
-        settings(&*self.line.as_ref().unwrap().master) == self.settings
-            && self.emulator().has_default_modes()
+        !self.is_raw() && self.emulator().has_default_modes()
     }
 }
 

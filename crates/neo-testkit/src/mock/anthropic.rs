@@ -245,11 +245,12 @@ impl Speaker for Message {
         vec![json!({ "type": "message_start", "message": message }), json!({ "type": "ping" })]
     }
 
-    fn say(&mut self, text: &str) -> Vec<Value> {
+    fn say(&mut self, deltas: &[&str]) -> Vec<Value> {
+        let text = deltas.concat();
         if !text.trim().is_empty() {
             self.chain.add(json!({ "type": "text", "text": text }));
         }
-        let deltas = halves(text).map(|text| json!({ "type": "text_delta", "text": text }));
+        let deltas = deltas.iter().map(|text| json!({ "type": "text_delta", "text": text }));
         self.block(json!({ "type": "text", "text": "" }), deltas)
     }
 

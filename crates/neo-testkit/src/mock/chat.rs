@@ -145,8 +145,8 @@ impl Speaker for Completion {
         vec![self.delta(json!({ "role": "assistant", "content": "" }))]
     }
 
-    fn say(&mut self, text: &str) -> Vec<Value> {
-        halves(text).map(|text| self.delta(json!({ "content": text }))).collect()
+    fn say(&mut self, deltas: &[&str]) -> Vec<Value> {
+        deltas.iter().map(|text| self.delta(json!({ "content": text }))).collect()
     }
 
     fn think(&mut self, text: &str) -> Vec<Value> {

@@ -106,8 +106,8 @@ impl Candidate {
 }
 
 impl Speaker for Candidate {
-    fn say(&mut self, text: &str) -> Vec<Value> {
-        halves(text).map(|text| self.frame(json!({ "text": text }))).collect()
+    fn say(&mut self, deltas: &[&str]) -> Vec<Value> {
+        deltas.iter().map(|text| self.frame(json!({ "text": text }))).collect()
     }
 
     fn think(&mut self, text: &str) -> Vec<Value> {

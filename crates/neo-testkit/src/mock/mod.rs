@@ -9,6 +9,7 @@ mod responses;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -49,13 +50,28 @@ impl MockServer {
     pub fn answering<R: Into<Reply>>(
         script: impl Fn(usize, &Received) -> R + Send + Sync + 'static,
     ) -> Self {
+        Self::serving(Received::check, script)
+    }
+
+    /// Like [`answering`](Self::answering), but refuses nothing: other agents use parts of the
+    /// APIs whose rules it does not know.
+    pub fn lenient<R: Into<Reply>>(
+        script: impl Fn(usize, &Received) -> R + Send + Sync + 'static,
+    ) -> Self {
+        Self::serving(|_, _| Ok(()), script)
+    }
+
+    fn serving<R: Into<Reply>>(
+        check: fn(&Received, bool) -> Verdict,
+        script: impl Fn(usize, &Received) -> R + Send + Sync + 'static,
+    ) -> Self {
         let log = Arc::<Mutex<Log>>::default();
         let shared = log.clone();
         let http = HttpServer::new(move |request| {
             let Some(protocol) = Protocol::of(&request) else { return answer_other(&request) };
             let request = Received::new(protocol, request);
             let mut log = shared.lock().unwrap();
-            if let Err(fault) = request.check(log.paused) {
+            if let Err(fault) = check(&request, log.paused) {
                 log.rejections.push(fault.clone());
                 return Reply::error(400, "invalid_request_error", &fault).render(0, &request);
             }
@@ -82,6 +98,11 @@ impl MockServer {
     /// Why it refused each of the others.
     pub fn rejections(&self) -> Vec<String> {
         self.log.lock().unwrap().rejections.clone()
+    }
+
+    /// When it last began the final write of a response.
+    pub fn responded(&self) -> Option<Instant> {
+        self.http.responded()
     }
 
     /// How many connections are open.

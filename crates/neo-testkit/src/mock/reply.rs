@@ -1,10 +1,12 @@
 //! What the server answers, and how that becomes bytes.
 
+use std::time::Duration;
+
 use neo_core::{Stop, Usage};
 use serde_json::{Value, json};
 
 use super::received::Item;
-use super::{Received, Verdict};
+use super::{Received, Verdict, halves};
 use crate::http::Piece;
 use crate::{Action, HttpResponse};
 
@@ -23,7 +25,7 @@ pub(super) trait Speaker {
     fn start(&mut self, _usage: Usage) -> Vec<Value> {
         Vec::new()
     }
-    fn say(&mut self, text: &str) -> Vec<Value>;
+    fn say(&mut self, deltas: &[&str]) -> Vec<Value>;
     fn think(&mut self, text: &str) -> Vec<Value>;
     fn call(&mut self, id: &str, name: &str, input: &Value) -> Vec<Value>;
     /// The event that reports an error in place of the reply's end.
@@ -39,6 +41,8 @@ pub struct Reply {
     /// The sizes of the body's chunks, over and over; if empty, each event is one chunk.
     chunk_sizes: Vec<usize>,
     untidy: bool,
+    /// The characters in each delta of text, and the wait after it.
+    pace: Option<(usize, Duration)>,
 }
 
 #[derive(Debug, Clone)]
@@ -100,8 +104,14 @@ impl Reply {
         Self { untidy: true, ..self }
     }
 
+    /// Sends text in deltas of `characters`, with a `pause` after each.
+    #[must_use]
+    pub fn paced(self, characters: usize, pause: Duration) -> Self {
+        Self { pace: Some((characters, pause)), ..self }
+    }
+
     fn of(content: Content) -> Self {
-        Self { content, headers: Vec::new(), chunk_sizes: Vec::new(), untidy: false }
+        Self { content, headers: Vec::new(), chunk_sizes: Vec::new(), untidy: false, pace: None }
     }
 
     /// Whether the next request may end with this reply.
@@ -160,7 +170,7 @@ impl Reply {
         let mut body: Vec<_> = pieces(speaker.start(usage)).collect();
         for (position, action) in actions.iter().enumerate() {
             match action {
-                Action::Say(text) => body.extend(pieces(speaker.say(text))),
+                Action::Say(text) => body.extend(self.say(text, &mut *speaker)),
                 Action::Think(text) => body.extend(pieces(speaker.think(text))),
                 Action::Call { id, name, input } => {
                     let id = id.clone().unwrap_or_else(|| format!("call_{serial}_{position}"));
@@ -177,6 +187,18 @@ impl Reply {
             None => speaker.end(&self.stop(), usage),
         }));
         body
+    }
+
+    fn say(&self, text: &str, speaker: &mut dyn Speaker) -> Vec<Piece> {
+        let Some((characters, pause)) = self.pace else {
+            let events = speaker.say(&Vec::from_iter(halves(text)));
+            return events.iter().map(|event| self.piece(event)).collect();
+        };
+        let starts = text.char_indices().step_by(characters).map(|(start, _)| start);
+        let cuts: Vec<usize> = starts.chain([text.len()]).collect();
+        let deltas: Vec<&str> = cuts.windows(2).map(|cut| &text[cut[0]..cut[1]]).collect();
+        let events = speaker.say(&deltas);
+        events.iter().flat_map(|event| [self.piece(event), Piece::Pause(pause)]).collect()
     }
 
     fn piece(&self, event: &Value) -> Piece {

@@ -154,7 +154,8 @@ impl Response {
     }
 
     /// A message of one part, whose text is its field `key`.
-    fn message(&mut self, part: Value, key: &str, text: &str) -> Vec<Value> {
+    fn message(&mut self, part: Value, key: &str, deltas: &[&str]) -> Vec<Value> {
+        let text = &deltas.concat();
         let start = json!({
             "type": "message", "id": self.next_id("msg"), "role": "assistant",
             "status": "in_progress", "phase": "commentary", "content": [],
@@ -164,7 +165,7 @@ impl Response {
         let mut between =
             vec![("content_part.added", json!({ "content_index": 0, "part": with("") }))];
         let delta = |text| (kind.as_str(), json!({ "content_index": 0, "delta": text }));
-        between.extend(halves(text).map(delta));
+        between.extend(deltas.iter().map(delta));
         between.push(("content_part.done", json!({ "content_index": 0, "part": with(text) })));
         self.item(start, between, json!({ "status": "completed", "content": [with(text)] }))
     }
@@ -181,8 +182,8 @@ impl Speaker for Response {
         ["created", "in_progress"].map(running).into()
     }
 
-    fn say(&mut self, text: &str) -> Vec<Value> {
-        self.message(json!({ "type": "output_text", "annotations": [] }), "text", text)
+    fn say(&mut self, deltas: &[&str]) -> Vec<Value> {
+        self.message(json!({ "type": "output_text", "annotations": [] }), "text", deltas)
     }
 
     fn think(&mut self, text: &str) -> Vec<Value> {
@@ -222,7 +223,7 @@ impl Speaker for Response {
             Stop::Finished => {}
             Stop::Paused => fields["end_turn"] = false.into(),
             Stop::Refused(why) => {
-                events = self.message(json!({ "type": "refusal" }), "refusal", why)
+                events = self.message(json!({ "type": "refusal" }), "refusal", &[why])
             }
             Stop::OutputLimit => {
                 status = "incomplete";
