@@ -1,0 +1,137 @@
+//! All of a session's servers.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, join_all};
+use neo_core::{BoxError, Launcher, Layer, Link, async_trait};
+use reqwest::ClientBuilder;
+use tokio::task::JoinHandle;
+
+use crate::ServerSettings;
+use crate::server::{Server, State};
+
+/// Starting programs takes processor time, which the first frame and request should have first.
+const HEAD_START: Duration = Duration::from_millis(50);
+
+/// Makes the start of an HTTP client that is ready for a URL.
+pub type HttpBuilder =
+    Box<dyn Fn(String) -> BoxFuture<'static, Result<ClientBuilder, BoxError>> + Send + Sync>;
+
+/// What it takes to reach servers from this computer.
+pub struct Host {
+    /// Starts the programs, outside the sandbox. They inherit its environment.
+    pub launcher: Arc<dyn Launcher>,
+    /// The folder that they start in.
+    pub root: PathBuf,
+    /// Sets up HTTP.
+    pub http: HttpBuilder,
+}
+
+/// The MCP servers that an agent and its children share.
+///
+/// As a [`Layer`] it connects them in the background once the agent starts, and stops them when it
+/// closes. As a [`SlashCommand`](neo_core::SlashCommand) it is `/mcp`.
+pub struct Servers {
+    pub(crate) all: Arc<[Server]>,
+    link: Arc<OnceLock<Link>>,
+    starter: Mutex<Option<JoinHandle<()>>>,
+}
+
+/// How a server is doing.
+pub struct Status {
+    /// Its name.
+    pub name: String,
+    /// Its command line or address, with no variable filled in.
+    pub target: String,
+    /// Its state in words, which for a failure can run to several lines.
+    pub state: String,
+    /// Whether its tools can be called.
+    pub is_ready: bool,
+}
+
+impl Servers {
+    /// Fills in `${VAR}` from `variable`. Nothing is started yet.
+    pub fn new(
+        settings: &BTreeMap<String, ServerSettings>,
+        host: Host,
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Arc<Self> {
+        let (host, link) = (Arc::new(host), Arc::<OnceLock<Link>>::default());
+        let mut all: Vec<Server> = Vec::new();
+        for (written, server) in settings.iter().filter(|(_, server)| !server.disabled) {
+            let mut name = plain_name(written);
+            while name != *written
+                && (settings.contains_key(&name) || all.iter().any(|other| other.name == name))
+            {
+                name.push('_');
+            }
+            all.push(Server::new(name, server.clone(), host.clone(), link.clone(), variable));
+        }
+        Arc::new(Self { all: all.into(), link, starter: Mutex::default() })
+    }
+
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    /// Connects to each, stops it again, and says how that went.
+    pub async fn check(&self) -> Vec<Status> {
+        let check = async |server: &Server| {
+            server.connect().await.ok();
+            let state = server.state();
+            server.stop().await;
+            Status {
+                name: server.name.clone(),
+                target: server.settings.target(),
+                state: state.to_string(),
+                is_ready: matches!(state, State::Ready(_)),
+            }
+        };
+        join_all(self.all.iter().map(check)).await
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Result<&Server, String> {
+        self.all.iter().find(|server| server.name == name).ok_or_else(|| {
+            format!("There is no MCP server `{name}`. The servers are: {}.", self.names())
+        })
+    }
+
+    pub(crate) fn names(&self) -> String {
+        self.all.iter().map(|server| server.name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// A name that can stand before the slash of `server/tool`, and in a rule.
+fn plain_name(written: &str) -> String {
+    let plain = |c: char| if c.is_alphanumeric() || "_.".contains(c) { c } else { '-' };
+    if written.is_empty() { "-".into() } else { written.chars().map(plain).collect() }
+}
+
+#[async_trait]
+impl Layer for Servers {
+    fn on_start(&self, link: &Link) {
+        self.link.get_or_init(|| link.clone());
+        // These fail at once, and even the shortest run should hear of it.
+        self.all.iter().filter(|server| server.is_misconfigured()).for_each(Server::start);
+        let all = Arc::downgrade(&self.all);
+        let starter = tokio::spawn(async move {
+            tokio::time::sleep(HEAD_START).await;
+            let Some(all) = all.upgrade() else { return };
+            all.iter()
+                .filter(|server| matches!(server.state(), State::Idle))
+                .for_each(Server::start);
+        });
+        *self.starter.lock().unwrap_or_else(PoisonError::into_inner) = Some(starter);
+    }
+
+    async fn on_close(&self) {
+        if let Some(starter) = self.starter.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            starter.abort();
+        }
+        join_all(self.all.iter().map(Server::stop)).await;
+    }
+}
