@@ -55,6 +55,12 @@ pub fn decode_image(base64: &str) -> Result<Image, ImageError> {
     Ok(load(bytes.as_slice())?.0)
 }
 
+/// As [`load_image`], for a file's bytes in base64.
+pub fn decode_image(base64: &str) -> Result<Image, ImageError> {
+    let bytes = BASE64_STANDARD.decode(base64.replace(char::is_whitespace, ""));
+    Ok(load(&bytes.map_err(|_| ImageError::NotAnImage)?[..])?.0)
+}
+
 /// The format of a file that begins with these bytes.
 pub(crate) fn format_of(start: &[u8]) -> Option<ImageFormat> {
     match image::guess_format(start).ok()? {

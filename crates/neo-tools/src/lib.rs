@@ -27,7 +27,7 @@ use neo_workspace::{Defaults, PathError, ReadError, Workspace};
 pub use ci::{CI_POLL_INTERVAL, CiSettings, CiWatcher};
 pub use hooks::{HookSettings, Hooks};
 #[cfg(feature = "images")]
-pub use images::{ImageError, load_image};
+pub use images::{ImageError, decode_image, load_image};
 pub use shell::{Ending, Jobs, Line, Ran, digest, run_line};
 pub use until::{Checker, DEFAULT_ROUNDS, Until};
 #[cfg(feature = "web")]

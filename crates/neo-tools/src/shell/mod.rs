@@ -101,7 +101,22 @@ pub(crate) async fn run_with_input(
 /// A command's output as the model should read it: plain text, whole up to 32 kB, and beyond that
 /// about 6 kB made of its head, its tail and the errors between them.
 pub fn digest(raw: &[u8]) -> String {
-    let (mut plain, mut output) = (PlainText::default(), Output::new(None));
+    digest_into(None, raw)
+}
+
+impl Jobs {
+    /// Another tool's `text`, untouched up to 32 kB. Beyond that it is a [`digest`] that names a
+    /// log of all of it among this agent's logs. This blocks.
+    pub fn shorten(&self, text: String) -> String {
+        if text.len() <= output::MAX_WHOLE_BYTES {
+            return text;
+        }
+        digest_into(Some(&self.logs), text.as_bytes())
+    }
+}
+
+fn digest_into(logs: Option<&Logs>, raw: &[u8]) -> String {
+    let (mut plain, mut output) = (PlainText::default(), Output::new(logs));
     for chunk in raw.chunks(running::READ_BYTES) {
         output.push(&plain.push(chunk));
     }

@@ -5,7 +5,7 @@ use std::{io, mem};
 use super::digest::Digest;
 use super::logs::{Log, Logs};
 
-const MAX_WHOLE_BYTES: usize = 32_000;
+pub(super) const MAX_WHOLE_BYTES: usize = 32_000;
 
 /// Keeps output whole while it is short, and turns to a digest and a log once it is not.
 pub(super) struct Output<'a> {
