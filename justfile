@@ -26,9 +26,17 @@ fmt:
 lint:
     cargo clippy --workspace --all-targets -- -D warnings
 
-# Regenerate the reference pages
+# Regenerate the reference pages, the man page and the config schema
 docs:
     cargo xtask docs
+
+# Redraw the README's picture
+screenshot: build
+    cargo xtask screenshot
+
+# Pack the crates into target/package
+package:
+    cargo package --workspace --exclude xtask --exclude neo-testkit
 
 # Run all that CI runs
 ci:
@@ -38,6 +46,6 @@ ci:
 clean:
     cargo clean
 
-# Print the version that a build would be stamped with
+# Print the version that a release build would be stamped with
 print-version:
     @git describe --tags --always --dirty 2>/dev/null || echo dev
