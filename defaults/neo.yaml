@@ -26,5 +26,9 @@ features:
   web_fetch: true
   hooks: true
   until: true
+  project_state: true
+  tool_log: true
+  ci_watcher: true
+  bundles: true
 output:
   verbose: false

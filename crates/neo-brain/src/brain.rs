@@ -26,7 +26,7 @@ pub(crate) const ARCHIVE: &str = "archive/LESSONS.md";
 
 pub(crate) const MAX_ACTIVE_LINES: usize = 150;
 pub(crate) const BRAIN_PATH: &str = ".neo/brain";
-const NEVER_COMMITTED: [&str; 3] = [".session", "CHECKPOINT.md", "state.json"];
+const NEVER_COMMITTED: [&str; 2] = [".session", "CHECKPOINT.md"];
 
 /// A project's memory, whether or not it exists yet. Its methods block.
 pub struct Brain {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use neo_core::text::one_line;
 use neo_workspace::atomic;
+use neo_workspace::state::ProjectState;
 use sha2::{Digest, Sha256};
 
 use crate::markdown::{first_lines, last_lines};
@@ -14,6 +15,7 @@ const NAME: &str = "CHECKPOINT.md";
 const REWRITTEN_AFTER: Duration = Duration::from_mins(10);
 const LOADED_WITHIN: Duration = Duration::from_hours(1);
 const UNCOMMITTED: &str = "Uncommitted files";
+const STATE_HEADING: &str = "\n## Project state\n";
 
 /// What a checkpoint is written for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,9 +25,18 @@ pub(crate) enum Occasion {
 }
 
 impl Brain {
-    pub(crate) fn write_checkpoint(&self, occasion: Occasion, last_words: &str) -> Option<()> {
+    pub(crate) fn write_checkpoint(
+        &self,
+        occasion: Occasion,
+        last_words: &str,
+        state: &ProjectState,
+    ) -> Option<()> {
         self.require().ok()?;
-        if occasion == Occasion::Stop && self.own_checkpoint(REWRITTEN_AFTER).is_some() {
+        let state = state.to_string();
+        let is_current = |text: String| state.is_empty() || split_state(&text).1 == state;
+        if occasion == Occasion::Stop
+            && self.own_checkpoint(REWRITTEN_AFTER).is_some_and(is_current)
+        {
             return None;
         }
         let repo = self.repository().filter(|_| !self.tracks_checkpoint())?;
@@ -43,16 +54,20 @@ impl Brain {
         if !last_words.trim().is_empty() {
             text += &format!("\n## Last assistant message\n> {}\n", one_line(last_words, 4000));
         }
+        if !state.is_empty() {
+            text.extend([STATE_HEADING, &state]);
+        }
         disk::replace(&self.own(NAME), text).ok()
     }
 
     /// The checkpoint, if this machine wrote it within the hour and it tells of unfinished work.
+    /// The project state is left out, since it is restored from `state.json`.
     pub(crate) fn checkpoint(&self) -> Option<String> {
         let text = self.own_checkpoint(LOADED_WITHIN)?;
         let is_unfinished = markdown::sections(&text)
             .iter()
             .any(|section| section.title == UNCOMMITTED && !section.lines.is_empty());
-        (is_unfinished && !self.tracks_checkpoint()).then_some(text)
+        (is_unfinished && !self.tracks_checkpoint()).then(|| split_state(&text).0.into())
     }
 
     fn own_checkpoint(&self, max_age: Duration) -> Option<String> {
@@ -84,4 +99,8 @@ impl Brain {
         atomic::replace_private(&file, random_token().as_bytes()).ok()?;
         self.stamp()
     }
+}
+
+fn split_state(checkpoint: &str) -> (&str, &str) {
+    checkpoint.split_once(STATE_HEADING).unwrap_or((checkpoint, ""))
 }

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex};
 
 use neo_core::{Conversation, Fact, Layer, Link, Message, Outcome, Turn, async_trait};
+use neo_workspace::state::SharedState;
 
 use crate::brain::{ACTIVE, BRIEF, INDEX, LESSONS, PROGRESS};
 use crate::checkpoint::Occasion;
@@ -21,6 +22,7 @@ const FENCE: &str = "<brain-";
 /// each compaction. In between the text stands, so that a save costs the prompt cache nothing.
 pub struct Memory {
     brain: Arc<Brain>,
+    state: SharedState,
     preface: String,
     workflow_hint: String,
     graph_hint: String,
@@ -28,13 +30,14 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Reads its prompts; the brain is read when a conversation opens.
-    pub fn new(brain: Arc<Brain>) -> Result<Self, Error> {
+    /// Reads its prompts; the brain is read when a conversation opens. Checkpoints render `state`.
+    pub fn new(brain: Arc<Brain>, state: SharedState) -> Result<Self, Error> {
         Ok(Self {
             preface: brain.prompt("notes/loaded")?,
             workflow_hint: brain.prompt("notes/workflow-proposed")?,
             graph_hint: brain.prompt("notes/graphify")?,
             brain,
+            state,
             block: Mutex::default(),
         })
     }
@@ -62,8 +65,8 @@ impl Memory {
     }
 
     async fn write_checkpoint(&self, occasion: Occasion, conversation: &Conversation) {
-        let words = last_words(conversation);
-        self.brain.aside(move |brain| brain.write_checkpoint(occasion, &words)).await.ok();
+        let (words, state) = (last_words(conversation), self.state.get());
+        self.brain.aside(move |brain| brain.write_checkpoint(occasion, &words, &state)).await.ok();
     }
 }
 

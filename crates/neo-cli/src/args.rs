@@ -10,6 +10,7 @@ use neo_core::Effort;
 use neo_permissions::{Mode, Rule};
 
 use crate::brain::BrainCommand;
+use crate::export::DefaultsCommand;
 use crate::sessions::SessionsArgs;
 use crate::undo::UndoArgs;
 
@@ -91,6 +92,9 @@ pub(crate) enum Command {
     Agents,
     /// List the skills
     Skills,
+    /// Write out the built-in agents, skills, bundles and templates for editing
+    #[command(subcommand)]
+    Defaults(DefaultsCommand),
     /// Print a script that completes Neo's commands and flags in a shell
     Completions {
         /// The shell that will load it

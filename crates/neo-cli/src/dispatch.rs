@@ -121,6 +121,7 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
             Command::Models { json } => on_runtime(listings::models(json, invocation))?,
             Command::Doctor { json } => return doctor::run(json, invocation),
             Command::Agents => listings::agents(invocation)?,
+            Command::Defaults(command) => crate::export::run(command, invocation)?,
             Command::Skills => listings::skills(invocation)?,
             Command::Completions { shell } => {
                 crate::completions::print(shell, &mut invocation.stdout)?

@@ -12,6 +12,7 @@ mod config;
 mod credentials;
 mod dispatch;
 mod doctor;
+mod export;
 mod host;
 mod listings;
 mod log;

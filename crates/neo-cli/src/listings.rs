@@ -7,7 +7,6 @@ use serde_json::json;
 
 use crate::dispatch::Invocation;
 use crate::models::describe;
-use crate::places::Places;
 use crate::table::table;
 
 const MAX_DESCRIPTION_CHARS: usize = 60;
@@ -20,7 +19,7 @@ pub(crate) fn agents(invocation: &mut Invocation) -> anyhow::Result<()> {
         let source = agent.source.path().map_or("built in".into(), |path| places.show(path));
         [agent.name.clone(), source, one_line(&agent.description, MAX_DESCRIPTION_CHARS)]
     });
-    Ok(invocation.stdout.line(or_where_to_add(table(rows), &places, "agents", "<name>.md"))?)
+    Ok(invocation.stdout.line(table(rows))?)
 }
 
 pub(crate) fn skills(invocation: &mut Invocation) -> anyhow::Result<()> {
@@ -34,21 +33,7 @@ pub(crate) fn skills(invocation: &mut Invocation) -> anyhow::Result<()> {
             one_line(&skill.description, MAX_DESCRIPTION_CHARS),
         ]
     });
-    Ok(invocation.stdout.line(or_where_to_add(
-        table(rows),
-        &places,
-        "skills",
-        "<name>/SKILL.md",
-    ))?)
-}
-
-fn or_where_to_add(listing: String, places: &Places, kind: &str, file: &str) -> String {
-    if !listing.is_empty() {
-        return listing;
-    }
-    let files: Vec<_> =
-        places.defaults().folders(kind).map(|folder| places.show(&folder.join(file))).collect();
-    format!("no {kind} yet; create {}", files.join(" or "))
+    Ok(invocation.stdout.line(table(rows))?)
 }
 
 /// The whole model table; or, for one provider, what it serves now.

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use neo_core::{Client, Event};
 use neo_permissions::Redactor;
-use regex::Regex;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
@@ -17,10 +16,6 @@ use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 
 const MAX_PREVIEW_BYTES: usize = 240;
-const REDACTED: &str = "[REDACTED]";
-const SECRET_FIELDS: [&str; 6] =
-    ["api_key", "apikey", "token", "secret", "password", "authorization"];
-const SECRET_TEXT: &str = r"(?i:\bbearer\s+)[\w.~+/=-]+|\bsk-[\w-]{4,}";
 /// Fields of events and commands that carry the user's or the model's content.
 const PAYLOAD_FIELDS: [&str; 12] = [
     "text", "typed", "answer", "input", "images", "diff", "preview", "replay", "messages", "args",
@@ -31,7 +26,6 @@ pub(crate) struct Log {
     file: File,
     verbose: bool,
     keys: Arc<Redactor>,
-    secret_text: Regex,
 }
 
 impl Log {
@@ -48,7 +42,6 @@ impl Log {
             file: OpenOptions::new().append(true).create(true).mode(0o600).open(path)?,
             verbose: verbose.is_some_and(is_on),
             keys,
-            secret_text: Regex::new(SECRET_TEXT).map_err(io::Error::other)?,
         }))
     }
 
@@ -91,33 +84,26 @@ impl Log {
             let name = if line.get(&name).is_some() { format!("{name}_") } else { name };
             line[name] = value;
         }
-        self.clean("", &mut line);
+        self.keys.scrub(&mut line);
+        if !self.verbose {
+            abridge("", &mut line);
+        }
         (&self.file).write_all(format!("{line}\n").as_bytes()).ok();
     }
+}
 
-    fn clean(&self, name: &str, value: &mut Value) {
-        let name = name.to_lowercase();
-        // Counters such as `input_tokens` are numbers, and no secret is.
-        if !value.is_number() && SECRET_FIELDS.iter().any(|secret| name.contains(secret)) {
-            *value = REDACTED.into();
-        } else if PAYLOAD_FIELDS.contains(&name.as_str()) && !self.verbose && !value.is_null() {
-            let payload = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            *value = json!({ "bytes": payload.len(), "sha256": sha256_hex(payload.as_bytes()) });
-        } else {
-            match value {
-                Value::String(text) => {
-                    *text = self.secret_text.replace_all(&self.keys.redact(text), REDACTED).into();
-                    if !self.verbose {
-                        text.truncate(text.floor_char_boundary(MAX_PREVIEW_BYTES));
-                    }
-                }
-                Value::Array(items) => items.iter_mut().for_each(|item| self.clean("", item)),
-                Value::Object(fields) => {
-                    fields.iter_mut().for_each(|(name, field)| self.clean(name, field))
-                }
-                _ => {}
-            }
-        }
+/// Leaves only a preview of each text, and only the size and hash of each payload.
+fn abridge(name: &str, value: &mut Value) {
+    if PAYLOAD_FIELDS.contains(&name) && !value.is_null() {
+        let payload = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        *value = json!({ "bytes": payload.len(), "sha256": sha256_hex(payload.as_bytes()) });
+        return;
+    }
+    match value {
+        Value::String(text) => text.truncate(text.floor_char_boundary(MAX_PREVIEW_BYTES)),
+        Value::Array(items) => items.iter_mut().for_each(|item| abridge("", item)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, field)| abridge(name, field)),
+        _ => {}
     }
 }
 

@@ -87,7 +87,7 @@ impl Mind {
     fn join(self: Arc<Self>, agent: &mut Agent, delegate: Option<AnyTool>) -> Result<(), BoxError> {
         let (brain, workshop) = (&self.brain, &self.workshop);
         let mut layers = self.for_editors()?;
-        layers.push(Arc::new(Memory::new(brain.clone())?));
+        layers.push(Arc::new(Memory::new(brain.clone(), workshop.state.clone())?));
         layers.extend(self.keeps_the_brain.then(|| self.jail()));
         let mut tools = Vec::new();
         if self.audience == Audience::Person {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use neo_context::{AgentDefinition, ModelChoice};
 use neo_core::{Agent, BoxError, ChildRequest, Role, Spawner, async_trait};
 
+use super::agent_id;
 use super::brain::Mind;
 use super::workshop::{Rank, Workshop};
 use crate::Setup;
@@ -71,7 +72,7 @@ impl Spawner for Children {
         let rank =
             if request.read_only { Rank::ReadOnlyChild } else { self.mind.rank(role).await? };
         let read_only = matches!(rank, Rank::ReadOnlyChild);
-        let mut equipment = self.workshop.equip(provider, rank)?;
+        let mut equipment = self.workshop.equip(provider, rank, agent_id::of_child(request))?;
         equipment.agent = self.mind.supervise(equipment.agent, role, read_only)?;
         if read_only {
             let lists_tools = definition.is_some_and(|agent| agent.tools.is_some());

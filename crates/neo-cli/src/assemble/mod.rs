@@ -1,5 +1,7 @@
 //! Putting the coding agent together. This is the only place that sees every crate.
 
+mod agent_id;
+mod automatic;
 mod brain;
 mod children;
 mod library;
@@ -18,9 +20,11 @@ use neo_tools::{DEFAULT_ROUNDS, Until, Workflow};
 use crate::Setup;
 use crate::chat::commands;
 use crate::config::Backend;
+pub(crate) use automatic::watch_ci;
 use brain::Mind;
 use children::Children;
-use workshop::{Equipment, Rank, Workshop, unknown_tool};
+pub(crate) use workshop::unknown_tool;
+use workshop::{Equipment, Rank, Workshop};
 
 const CONCURRENT_SUBAGENTS: usize = 8;
 
@@ -81,7 +85,7 @@ pub async fn assemble(
     let provider = models.provider(&backend, choice).await?;
     let effort = args.effort.or(saved.and_then(|saved| saved.effort)).or(config.effort);
 
-    let mut equipment = workshop.equip(provider, Rank::Main)?;
+    let mut equipment = workshop.equip(provider, Rank::Main, agent_id::of_main(&setup.env))?;
     let delegate = add_main_tools(&mut equipment, &workshop, &mind, setup, audience)?;
     let delegate = delegate.filter(|tool| lists(definition, tool.name()));
     let mut slash: Vec<Arc<dyn SlashCommand>> = Vec::new();
@@ -95,6 +99,9 @@ pub async fn assemble(
     let instructions = neo_context::instructions(&workshop.defaults, definition)?;
     let mut agent =
         equipment.finish(definition).instructions(instructions).effort(effort).resume(conversation);
+    if audience == Audience::Person {
+        agent = automatic::attach(agent, &workshop, setup, delegate.is_some());
+    }
     if config.features.brain {
         agent = mind.attach(agent, delegate, &mut slash).map_err(anyhow::Error::from_boxed)?;
     }
@@ -215,8 +222,11 @@ fn loaded(
     loaded.extend(has_brain.then(|| "brain".into()));
     let files = workshop.project_instructions.iter().flat_map(|instructions| instructions.files());
     loaded.extend(files.map(|file| places.show(file.strip_prefix(&places.root).unwrap_or(&file))));
-    let skills =
-        workshop.library.skills().map(|skills| skills.iter().count()).filter(|&number| number > 0);
+    let skills = workshop
+        .library
+        .skills()
+        .map(|skills| skills.iter().filter(|skill| skill.path.is_some()).count())
+        .filter(|&number| number > 0);
     loaded.extend(skills.map(|number| count(number, "skill", "skills")));
     loaded
 }

@@ -10,11 +10,13 @@ use neo_context::{AgentDefinition, ProjectInstructions, Surroundings};
 use neo_core::{Agent, AnyTool, Compaction, HostedTool, Launcher, Provider, RepeatGuard};
 use neo_permissions::{Mode, Permissions, Redactor, Rule, Settings};
 use neo_sandbox::{Policy, Sandbox};
+use neo_session::ToolLog;
 use neo_tools::{Checker, HookSettings, Hooks, Jobs, Toolkit, WebFetch};
+use neo_workspace::state::SharedState;
 use neo_workspace::{Defaults, Workspace};
 
-use super::Audience;
 use super::library::Library;
+use super::{Audience, agent_id};
 use crate::Setup;
 
 const TOOL_NAMES: [&str; 9] = [
@@ -37,6 +39,8 @@ pub(super) struct Workshop {
     pub(super) workspace: Workspace,
     pub(super) sandbox: Sandbox,
     pub(super) compaction: Compaction,
+    pub(super) state: SharedState,
+    tool_log: Option<Arc<ToolLog>>,
     environment: neo_sandbox::Environment,
     policy: Policy,
     redactor: Arc<Redactor>,
@@ -139,7 +143,13 @@ impl Workshop {
             anyhow::Ok(Arc::new(instructions.hiding(move |path| permissions.hides(path))))
         });
         let window = config.compaction.context_window_tokens.map(Into::into);
+        let (time_zone, redactor) = (env.time_zone(), models.redactor.clone());
+        let scrub = move |input: &mut _| redactor.scrub(input);
         Ok(Self {
+            state: SharedState::default(),
+            tool_log: features
+                .tool_log
+                .then(|| ToolLog::new(&places.neo_home, time_zone.clone(), scrub)),
             library,
             project_instructions: project_instructions.transpose()?,
             permissions,
@@ -150,7 +160,7 @@ impl Workshop {
             redactor: models.redactor.clone(),
             compaction: neo_context::compaction(&defaults, window)?,
             logs,
-            time_zone: env.time_zone(),
+            time_zone,
             hooks,
             web_fetch: features
                 .web_fetch
@@ -198,6 +208,7 @@ impl Workshop {
         &self,
         provider: Arc<dyn Provider>,
         rank: Rank,
+        agent_id: &str,
     ) -> anyhow::Result<Equipment> {
         let permissions = match rank {
             Rank::Main => self.permissions.clone(),
@@ -205,14 +216,15 @@ impl Workshop {
             Rank::ReadOnlyChild => self.permissions.read_only_child(),
             Rank::ConfinedChild => self.permissions.confined_child(),
         };
-        let hooks =
-            if matches!(rank, Rank::Main) { self.hooks.clone() } else { self.hooks.for_child() };
+        let is_main = matches!(rank, Rank::Main);
+        let hooks = if is_main { self.hooks.clone() } else { self.hooks.for_child() };
         let (root, cwd, launcher) =
             (self.workspace.root(), self.workspace.cwd(), Arc::new(self.sandbox.clone()));
         let (shell, sandbox) = match rank {
             Rank::Guest(shell, sandbox) => (shell, Arc::new(sandbox)),
             _ => (launcher.clone() as _, launcher.clone()),
         };
+        let shell = if is_main { shell } else { agent_id::passed_to(shell, agent_id) };
         let Toolkit { mut tools, jobs } =
             Toolkit::new(self.workspace.clone(), shell, &self.defaults, &self.logs)?;
         tools.extend(self.web_fetch.clone());
@@ -231,12 +243,15 @@ impl Workshop {
         if let Some(instructions) = &self.project_instructions {
             agent = agent.layer(instructions.clone());
         }
+        if let Some(log) = &self.tool_log {
+            agent = agent.layer(log.layer(agent_id));
+        }
         Ok(Equipment { agent, tools, jobs })
     }
 }
 
 /// A rule or hook for a tool that does not exist would look like protection and give none.
-pub(super) fn unknown_tool<T: AsRef<str>>(mut names: impl Iterator<Item = T>) -> Option<T> {
+pub(crate) fn unknown_tool<T: AsRef<str>>(mut names: impl Iterator<Item = T>) -> Option<T> {
     names.find(|name| !TOOL_NAMES.iter().any(|tool| tool.eq_ignore_ascii_case(name.as_ref())))
 }
 

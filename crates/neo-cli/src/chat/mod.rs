@@ -81,7 +81,7 @@ pub(crate) async fn open(opening: Opening, invocation: &mut Invocation) -> anyho
         prepared = prepare => prepared?,
         code = signals.next() => return Ok(code),
     };
-    let client = setup.start(agent);
+    let client = setup.start(assemble::watch_ci(agent, &setup));
     let options = options(&mut setup, look, loaded, first_message);
     let mut stopped_with = FAILURE;
     let stop = async || {

@@ -125,6 +125,14 @@ pub(crate) struct Features {
     pub(crate) hooks: bool,
     /// Offer `--until` and `/until`.
     pub(crate) until: bool,
+    /// Hand a chat's unfinished work to the next one.
+    pub(crate) project_state: bool,
+    /// List every tool call in `~/.neo/logs`.
+    pub(crate) tool_log: bool,
+    /// In a chat, follow CI after a push and wake the model if it fails.
+    pub(crate) ci_watcher: bool,
+    /// In a chat, add the skills of the bundle that a message calls for.
+    pub(crate) bundles: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

@@ -24,6 +24,11 @@ const GUARDED: &[(&str, Widens)] = &[
     ("hooks", is_filled),
     // The user's hooks may be guards.
     ("features.hooks", |project, user| project != user),
+    // A project neither hides its calls from the log nor has them kept against the user's wish.
+    ("features.tool_log", |project, user| project != user),
+    ("features.project_state", switches_on),
+    ("features.ci_watcher", switches_on),
+    ("features.bundles", switches_on),
     ("features.agents_file", switches_on),
     ("features.skills", switches_on),
     ("features.agents", switches_on),

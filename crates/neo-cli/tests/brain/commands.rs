@@ -42,10 +42,7 @@ fn init_wakes_a_running_session_and_a_no_withholds_trust() {
     assert!(
         request.contains("\n- smith: ") && request.tool_names().contains(&"propose_plan".into())
     );
-    assert_eq!(
-        project.read(".neo/.gitignore").unwrap(),
-        "mine\n.session\nCHECKPOINT.md\nstate.json\n"
-    );
+    assert_eq!(project.read(".neo/.gitignore").unwrap(), "mine\n.session\nCHECKPOINT.md\n");
     assert_has(chat.send("/neo:status").shown, "until `neo trust`");
 }
 
@@ -224,4 +221,13 @@ fn equip_installs_one_pinned_file_after_a_pick_an_audit_and_a_yes() {
             && !model.last(MAIN).contains("Boil the water.")
     );
     assert_eq!(model.last(SMITH).tool_names(), ["read_file", "grep", "glob"]);
+}
+
+#[test]
+fn init_is_suggested_once_in_a_long_chat_without_a_brain() {
+    let (project, model) = (Project::plain(), Model::new());
+    let mut chat = Chat::open(&project, &model, "ask");
+    let shown: Vec<String> = (0..32).map(|_| chat.send("Hello").shown).collect();
+    assert_eq!(shown.concat().matches("/neo:init").count(), 1);
+    assert!(shown[0].is_empty() && !model.last(MAIN).contains("/neo:init"));
 }

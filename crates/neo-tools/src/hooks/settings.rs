@@ -53,6 +53,12 @@ impl HookSettings {
         Self { before_tool, after_tool, ..Self::default() }
     }
 
+    /// How many hooks there are.
+    pub fn count(&self) -> usize {
+        let Self { session_start, prompt, before_tool, after_tool, stop } = self;
+        [session_start, prompt, before_tool, after_tool, stop].map(Vec::len).iter().sum()
+    }
+
     /// Every tool that a `match` names, in lower case, to be checked against those that exist.
     pub fn tool_names(&self) -> impl Iterator<Item = String> {
         let names = self.before_tool.iter().chain(&self.after_tool).flat_map(Hook::names);

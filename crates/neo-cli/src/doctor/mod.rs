@@ -1,5 +1,7 @@
 //! `neo doctor`: whether Neo is ready to work here. It makes no network call and shows no secret.
 
+mod health;
+
 use std::io;
 
 use neo_core::text::one_line;
@@ -49,6 +51,11 @@ pub(crate) fn run(json: bool, invocation: &mut Invocation) -> anyhow::Result<u8>
         ("workspace", workspace(&places)),
         ("sandbox", sandbox(&places, &invocation.env)),
         ("trust", given_config(trust)),
+        ("agents", health::agents(&places)),
+        ("skills", health::skills(&places)),
+        ("bundles", health::bundles(&places)),
+        ("hooks", given_config(health::hooks)),
+        ("logs", given_config(health::logs)),
     ];
     let rows = findings.map(|(check, (status, detail))| Row {
         status,
