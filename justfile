@@ -36,7 +36,7 @@ screenshot: build
 
 # Pack the crates into target/package
 package:
-    cargo package --workspace --exclude xtask --exclude neo-testkit
+    cargo package
 
 # Run all that CI runs
 ci:
