@@ -60,3 +60,25 @@ fn models_lists_the_table_or_what_one_provider_serves() {
     ollama    tiny   unknown window  free
     ");
 }
+
+#[test]
+fn doctor_names_each_definition_that_is_broken_or_refers_to_nothing() {
+    let project = Project::plain();
+    project
+        .write(".neo/agents/poet.md", "---\ntools: quill\n---\nRhyme.")
+        .write(".neo/skills/tidy/SKILL.md", "---\nname: '!'\n---\nSweep.")
+        .write(".neo/bundles/a.json", r#"{"name": "a", "triggers": []}"#)
+        .write(".neo/bundles/b.json", r#"{"name": "b", "triggers": ["b"], "skills": ["x"], "agents": ["y"]}"#)
+        .write(".neo/team-templates/t.json", r#"{"name": "t", "members": [{"name": "m", "agent": "y"}], "tasks": [{"subject": "s", "owner": "m"}]}"#)
+        .write_home(".neo/config.yaml", "features: {ci_watcher: false}\nhooks: {stop: [command: make]}");
+    let report = offline(&project).finish(["doctor", "--json"]).json();
+    let rows =
+        report["checks"].as_array().unwrap().iter().skip_while(|row| row["check"] != "agents");
+    // How many are built in is not this test's business.
+    let rows = rows.map(|row| {
+        let [status, check, detail] =
+            ["status", "check", "detail"].map(|key| row[key].as_str().unwrap());
+        format!("{status} {check}: {}\n", detail.split("available; ").last().unwrap())
+    });
+    assert_snapshot!(rows.collect::<String>().replace(project.root.to_str().unwrap(), ""), @"");
+}

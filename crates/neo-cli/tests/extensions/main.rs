@@ -3,13 +3,17 @@
 #![allow(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agents;
+mod bundles;
 mod checklist;
+mod ci;
 #[path = "../common/mod.rs"]
 mod common;
+mod handover;
 mod hooks;
 mod phases;
 mod skills;
 mod subagents;
+mod tool_log;
 mod until;
 mod web;
 

@@ -104,3 +104,21 @@ async fn a_layer_can_block_and_rewrite_prompts_change_results_and_send_the_model
     note: not yet
     "#);
 }
+
+/// Wakes the agent whenever a call has its result.
+struct Alarm;
+
+impl Layer for Alarm {
+    fn on_result(&self, _: &neo_core::ToolUse, link: &neo_core::Link) {
+        link.wake(Note::new("News."));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wake_during_a_turn_opens_the_next_one() {
+    let provider = ScriptedProvider::new([vec![write("a")], vec![say("ok")], vec![say("noted")]]);
+    let mut client = agent(&provider).0.layer(Arc::new(Alarm)).start();
+    assert_eq!(client.run("go").await.answer, "ok");
+    assert_eq!(turn_end(&mut client).await.answer, "noted");
+    assert_snapshot!(last_request(&provider), @"");
+}

@@ -1,5 +1,6 @@
 //! The helpers for untrusted text.
 
+use neo_core::Words;
 use neo_core::text::{clip_middle, inert, one_line};
 
 #[test]
@@ -17,4 +18,13 @@ fn one_line_collapses_and_shortens() {
 #[test]
 fn inert_text_cannot_drive_a_terminal() {
     assert_eq!(inert("a\x1b[2J\rb\r\n\tc\u{9b}\u{202e}"), "a␛[2J␍b\n\tc��");
+}
+
+#[test]
+fn words_are_whole_and_outside_code() {
+    let words = Words::of("Fix the Front-End (src/a.rs), not `the back` end. Then TEST it!");
+    assert!(["front-end", "src/a.rs", "^then test", "test it"].iter().all(|it| words.has(it)));
+    assert!(
+        !["front", "back", "not end", "end then", "^test", "", "^"].iter().any(|it| words.has(it))
+    );
 }
