@@ -31,6 +31,8 @@ pub struct AgentDefinition {
     pub tools: Option<Vec<String>>,
     /// Its model.
     pub model: ModelChoice,
+    /// Whether it does without the AGENTS.md files, as a subagent.
+    pub skips_project_instructions: bool,
     /// What replaces the base instructions.
     pub prompt: String,
     /// Where it was found.
@@ -95,6 +97,7 @@ impl Agents {
                     .filter(|names| !names.iter().any(|name| name == "*"))
                     .map(|names| names.iter().map(|name| tool_name(name)).collect()),
                 model: document.word("model")?.map(ModelChoice::from).unwrap_or_default(),
+                skips_project_instructions: document.is_set("skip_project_instructions")?,
                 prompt: document.body.into(),
                 source: source.clone(),
             })

@@ -53,6 +53,12 @@ impl Link {
         Self { cancel: CancellationToken::new(), ..self.clone() }
     }
 
+    /// The same line, for a part of the work in hand. The token cancels that part alone.
+    pub fn branch(&self) -> (Self, CancellationToken) {
+        let cancel = self.cancel.child_token();
+        (Self { cancel: cancel.clone(), ..self.clone() }, cancel)
+    }
+
     /// Sends an event to the front end.
     pub fn emit(&self, event: Event) {
         match &event {

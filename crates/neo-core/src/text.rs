@@ -1,6 +1,7 @@
 //! Bounding and disarming text that came from a model, a tool or a file.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 /// Keeps both ends of `text`, at most `max_bytes` together, around a line that says what was cut.
 pub fn clip_middle(text: &str, max_bytes: usize) -> Cow<'_, str> {
@@ -73,4 +74,24 @@ pub fn tokens(number: u64) -> String {
         1_000..999_500 => format!("{}k", (number + 500) / 1_000),
         _ => format!("{}M", (number as f64 / 100_000.0).round() / 10.0),
     }
+}
+
+/// A length of time, such as `41s` or `1m 12s`.
+pub fn clock(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// As [`clock`], with tenths where they matter.
+pub fn timing(time: Duration) -> String {
+    if time.as_secs() < 10 { format!("{:.1}s", time.as_secs_f32()) } else { clock(time) }
+}
+
+/// A cost that is known and not nothing.
+pub fn cost(dollars: Option<f64>) -> Option<String> {
+    let dollars = dollars.filter(|dollars| *dollars > 0.0)?;
+    Some(if dollars < 0.005 { "<$0.01".into() } else { format!("${dollars:.2}") })
 }
