@@ -14,6 +14,13 @@ test:
 test-verbose:
     cargo test --workspace -- --nocapture
 
+# Test against other people's MCP servers and ACP clients; needs Node.js and the network
+interop:
+    npm install --prefix target/interop --no-audit --no-fund --ignore-scripts --save-exact \
+        @modelcontextprotocol/server-everything@2026.8.31 \
+        @modelcontextprotocol/server-filesystem@2026.8.31
+    cargo test --workspace --test extensions interop -- --ignored
+
 # Install `neo` into ~/.cargo/bin
 install:
     cargo install --locked --path crates/neo-cli
