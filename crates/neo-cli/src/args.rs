@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -51,6 +51,9 @@ pub(crate) enum Command {
         /// The session's id, or the start of it; leave it out to pick from a list
         id: Option<String>,
     },
+    /// Serve an editor over the Agent Client Protocol, on standard input and output
+    #[cfg(feature = "acp")]
+    Acp,
     /// List, search, export or delete saved sessions
     Sessions(SessionsArgs),
     /// Take back the file changes of the last saved turn in this folder
@@ -147,6 +150,13 @@ pub struct AgentArgs {
     /// How often to run that command before giving up [default: 10]
     #[arg(long, global = true, value_name = "N")]
     pub rounds: Option<NonZeroU32>,
+}
+
+impl AgentArgs {
+    /// Makes the paths, which were typed in `cwd`, hold in any folder.
+    pub(crate) fn anchor_paths(&mut self, cwd: &Path) {
+        self.config.iter_mut().chain(&mut self.add_dir).for_each(|path| *path = cwd.join(&path));
+    }
 }
 
 #[derive(Args)]

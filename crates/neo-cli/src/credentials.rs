@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use neo_auth::{SystemKeyring, Vault};
+use neo_auth::Vault;
 use neo_core::{BoxError, Credential, Credentials, async_trait};
 use neo_llm::{Auth, Http, Vendor};
 use neo_permissions::Redactor;
@@ -22,11 +22,11 @@ pub(crate) fn vault(places: &Places, env: &Environment, http: Http) -> Vault {
     if let Some(issuer) = issuer {
         vault = vault.issuer(issuer);
     }
-    if env.text("NEO_KEYRING") == Some("off") {
-        vault
-    } else {
-        vault.keyring(Arc::new(SystemKeyring))
+    #[cfg(feature = "keyring")]
+    if env.text("NEO_KEYRING") != Some("off") {
+        vault = vault.keyring(Arc::new(neo_auth::SystemKeyring));
     }
+    vault
 }
 
 /// Tells the redactor of each secret as it is fetched or renewed.

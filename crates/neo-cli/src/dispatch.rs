@@ -107,6 +107,8 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
                 return on_runtime(chat::open(Opening::Saved(id), invocation));
             }
             Command::Run(args) => return on_runtime(run::run(args, invocation)),
+            #[cfg(feature = "acp")]
+            Command::Acp => return on_runtime(crate::acp::serve(invocation)),
             Command::Sessions(args) => sessions::run(args, invocation)?,
             Command::Undo(args) => undo::run(args, invocation)?,
             Command::Brain(command) => crate::brain::run(command, invocation)?,

@@ -3,6 +3,8 @@
 //! [`dispatch`] is the whole program, given its arguments and streams. To embed the agent instead,
 //! load a [`Setup`] and [`assemble`] it.
 
+#[cfg(feature = "acp")]
+mod acp;
 mod args;
 mod assemble;
 mod brain;

@@ -46,8 +46,7 @@ impl Setup {
     ) -> anyhow::Result<(Self, Saving)> {
         let Some(id) = id else { return Ok((Self::load(cwd, env, args)?, Saving::New)) };
         let resumed = Sessions::new(&Places::find(cwd, &env)?.neo_home).open(id)?;
-        // Paths on the command line were typed from here.
-        args.config.iter_mut().chain(&mut args.add_dir).for_each(|path| *path = cwd.join(&path));
+        args.anchor_paths(cwd);
         let saved = &resumed.summary.cwd;
         let mut setup = Self::load(if saved.is_dir() { saved } else { cwd }, env, args)?;
         if !saved.is_dir() {

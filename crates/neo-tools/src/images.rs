@@ -48,13 +48,6 @@ pub fn load_image(path: &Path) -> Result<Image, ImageError> {
     Ok(load(disk::open(&path.canonicalize()?)?)?.0)
 }
 
-/// As [`load_image`], for one given in base64.
-pub fn decode_image(base64: &str) -> Result<Image, ImageError> {
-    let bytes =
-        BASE64_STANDARD.decode(base64).map_err(|error| ImageError::Damaged(error.to_string()))?;
-    Ok(load(bytes.as_slice())?.0)
-}
-
 /// As [`load_image`], for a file's bytes in base64.
 pub fn decode_image(base64: &str) -> Result<Image, ImageError> {
     let bytes = BASE64_STANDARD.decode(base64.replace(char::is_whitespace, ""));

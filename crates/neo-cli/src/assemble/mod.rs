@@ -13,7 +13,7 @@ use std::time::Duration;
 use neo_context::{AgentDefinition, ModelChoice, Phases};
 use neo_core::text::count;
 use neo_core::{Agent, AnyTool, CostLimit, SlashCommand};
-use neo_session::{Resumed, Session, Sessions, Summary, Undo};
+use neo_session::{Resumed, Session, SessionId, Sessions, Summary, Undo};
 use neo_team::{Limits, Supervisor};
 use neo_tools::{DEFAULT_ROUNDS, Until, Workflow};
 
@@ -53,6 +53,8 @@ pub struct Assembled {
     pub agent: Agent,
     /// What it was given beyond the defaults, such as `AGENTS.md` and `3 skills`.
     pub loaded: Vec<String>,
+    /// The id that its conversation is saved under, if it is saved.
+    pub session_id: Option<SessionId>,
 }
 
 /// Assembles the coding agent that `setup` describes.
@@ -105,6 +107,7 @@ pub async fn assemble(
     if config.features.brain {
         agent = mind.attach(agent, delegate, &mut slash).map_err(anyhow::Error::from_boxed)?;
     }
+    let session_id = session.as_ref().map(Session::reserved_id);
     if let Some(session) = session {
         agent = save(agent, &session, &sessions, setup, audience, &mut slash);
     }
@@ -118,7 +121,7 @@ pub async fn assemble(
         agent = agent.max_requests(limit);
     }
     let agent = slash.into_iter().fold(agent, Agent::command);
-    Ok(Assembled { agent, loaded: loaded(&workshop, definition, has_brain, setup) })
+    Ok(Assembled { agent, session_id, loaded: loaded(&workshop, definition, has_brain, setup) })
 }
 
 /// The agent prompt that the user or a saved session chose. The orchestrator is not among them:

@@ -77,7 +77,7 @@ pub(crate) async fn open(opening: Opening, invocation: &mut Invocation) -> anyho
         let assembled = assemble(&mut setup, Audience::Person, saving).await?;
         anyhow::Ok((setup, assembled))
     };
-    let (mut setup, Assembled { agent, loaded }) = tokio::select! {
+    let (mut setup, Assembled { agent, loaded, .. }) = tokio::select! {
         prepared = prepare => prepared?,
         code = signals.next() => return Ok(code),
     };

@@ -17,7 +17,7 @@ use serde::Serialize;
 use crate::args::RunArgs;
 use crate::dispatch::{BadUsage, Invocation, SUCCESS};
 use crate::{Audience, Input, Saving, Setup, assemble};
-use printer::Printer;
+pub(crate) use printer::Printer;
 use report::Report;
 use stop::Stop;
 use watcher::Watcher;

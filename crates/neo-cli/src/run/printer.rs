@@ -7,29 +7,29 @@ use tokio::task::JoinHandle;
 
 use crate::Output;
 
-pub(super) struct Printer {
+pub(crate) struct Printer {
     lines: mpsc::Sender<String>,
     writing: JoinHandle<io::Result<()>>,
 }
 
 impl Printer {
-    pub(super) fn new(mut stdout: Output) -> Self {
+    pub(crate) fn new(mut stdout: Output) -> Self {
         let (lines, queued) = mpsc::channel::<String>();
         let write_all = move || queued.iter().try_for_each(|line| stdout.line(line));
         Self { lines, writing: tokio::task::spawn_blocking(write_all) }
     }
 
-    pub(super) fn print(&self, line: String) {
+    pub(crate) fn print(&self, line: String) {
         self.lines.send(line).ok();
     }
 
     /// Whether every write so far has succeeded.
-    pub(super) fn is_read(&self) -> bool {
+    pub(crate) fn is_read(&self) -> bool {
         !self.writing.is_finished()
     }
 
     /// Waits until every line is written.
-    pub(super) async fn finish(self) -> io::Result<()> {
+    pub(crate) async fn finish(self) -> io::Result<()> {
         drop(self.lines);
         self.writing.await?
     }
