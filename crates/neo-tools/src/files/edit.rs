@@ -97,6 +97,8 @@ fn change(files: &Files, path: PathBuf, input: &Input) -> Result<Change, BoxErro
         );
     }
 
+    let retabbed = is_exact.then(|| restyle::retabbed(text, &spans[0], old, new)).flatten();
+    let new = retabbed.as_deref().unwrap_or(new);
     let restyle = if is_exact { restyle::exact } else { restyle::loose };
     let mut line_ends = LineEnds::of(text);
     let (mut edited, mut copied) = (Vec::with_capacity(text.len() + new.len()), 0);
@@ -123,6 +125,8 @@ fn change(files: &Files, path: PathBuf, input: &Input) -> Result<Change, BoxErro
     };
     if !is_exact {
         report += " old_string differed in whitespace or quotes; the file's own style was kept.";
+    } else if retabbed.is_some() {
+        report += " new_string was indented with tabs, as the file is.";
     }
     Ok(Change { path, old: Some(document), text: edited, edits, report })
 }

@@ -19,7 +19,7 @@ pub(super) enum Overlap {
 
 /// Where `old` occurs byte for byte. A span never begins between a CR and its LF.
 pub(super) fn exact(text: &[u8], old: &str, overlap: Overlap) -> Vec<Range<usize>> {
-    let mut spans = find(text, old.as_bytes(), overlap, |_| true);
+    let mut spans = find(text, old.as_bytes(), overlap, 0);
     if old.starts_with('\n') && !old.ends_with('\r') {
         for span in &mut spans {
             span.start -= usize::from(text[..span.start].ends_with(b"\r"));
@@ -34,17 +34,18 @@ pub(super) fn loose(text: &[u8], old: &str, overlap: Overlap) -> Vec<Range<usize
     if old.trim().is_empty() {
         return Vec::new();
     }
-    let mut needle: Vec<u8> = fold(old.as_bytes()).map(|(byte, _)| byte).collect();
-    needle.pop();
-    let haystack: Vec<u8> = fold(text).map(|(byte, _)| byte).collect();
+    // Both begin and end with a line feed, so that the edges of lines are bytes to look for.
+    let framed =
+        |text| iter::once(b'\n').chain(fold(text).map(|(byte, _)| byte)).collect::<Vec<_>>();
+    let (framed_needle, haystack) = (framed(old.as_bytes()), framed(text));
+    let needle = &framed_needle[1..framed_needle.len() - 1];
     // Space that was folded away still marks an edge: `  x = 1` is not in `max = 1`.
-    let starts_line = old.starts_with(BLANKS) && !needle.starts_with(b"\n");
-    let ends_line = old.ends_with(BLANKS) && !needle.ends_with(b"\n");
-    let is_line_start = |at: usize| at == 0 || haystack[at - 1] == b'\n';
-    let mut spans = find(&haystack, &needle, overlap, |span| {
-        (!starts_line || is_line_start(span.start))
-            && (!ends_line || haystack.get(span.end) == Some(&b'\n'))
-    });
+    let before = usize::from(old.starts_with(BLANKS) && !needle.starts_with(b"\n"));
+    let after = usize::from(old.ends_with(BLANKS) && !needle.ends_with(b"\n"));
+    let sought = &framed_needle[1 - before..=needle.len() + after];
+    let mut spans = find(&haystack[1 - before..], sought, overlap, before + after);
+    spans.iter_mut().for_each(|span| span.end = span.start + needle.len());
+    let is_line_start = |at: usize| haystack[at] == b'\n';
 
     let (mut firsts, mut lasts) = (fold(text).enumerate(), fold(text).enumerate());
     let blanks = |bytes: &mut dyn Iterator<Item = &u8>| {
@@ -73,28 +74,17 @@ pub(super) fn loose(text: &[u8], old: &str, overlap: Overlap) -> Vec<Range<usize
 
 pub(super) const BLANKS: [char; 2] = [' ', '\t'];
 
-/// The matches that `accept` takes. Only the first may be overlapped, which keeps the search linear.
-fn find(
-    haystack: &[u8],
-    needle: &[u8],
-    overlap: Overlap,
-    accept: impl Fn(&Range<usize>) -> bool,
-) -> Vec<Range<usize>> {
+/// The matches, which may share `edges` bytes. Only the first may be overlapped by more, which
+/// keeps the search linear.
+fn find(haystack: &[u8], needle: &[u8], overlap: Overlap, edges: usize) -> Vec<Range<usize>> {
     let finder = Finder::new(needle);
     let (mut spans, mut from) = (Vec::new(), 0);
     while let Some(start) = finder.find(&haystack[from..]).map(|found| from + found)
         && spans.len() <= MAX_MATCHES
     {
-        let span = start..start + needle.len();
-        from = span.end;
-        if accept(&span) {
-            if spans.is_empty() && matches!(overlap, Overlap::Count) {
-                from = start + 1;
-            }
-            spans.push(span);
-        } else if let Some(feed) = memchr::memchr(b'\n', &haystack[span.clone()]) {
-            from = start + feed + 1;
-        }
+        let may_overlap = spans.is_empty() && matches!(overlap, Overlap::Count);
+        from = start + if may_overlap { 1 } else { (needle.len() - edges).max(1) };
+        spans.push(start..start + needle.len());
     }
     spans
 }

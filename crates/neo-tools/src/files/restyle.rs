@@ -1,12 +1,16 @@
 //! Writing an edit's new text in the style of the text that it replaces.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use neo_workspace::diff::{Run, align};
+use neo_workspace::excerpt::line_start;
 
 use super::matching::BLANKS;
 
 const TAB_WIDTH: usize = 4;
+/// How many times wider than the model's a file's indentation can be.
+const MAX_STRETCH: usize = 16;
 
 /// Tells which line end is in use at each of a rising series of offsets.
 pub(super) struct LineEnds<'a> {
@@ -35,6 +39,31 @@ impl<'a> LineEnds<'a> {
 /// `new` with the file's line ends, unless the edit spells out carriage returns of its own.
 pub(super) fn exact(_found: &str, old: &str, new: &str, line_end: &str) -> String {
     if old.contains('\r') || new.contains('\r') { new.into() } else { new.replace('\n', line_end) }
+}
+
+/// `new` with tabs for its indentation, if it would put the first lines indented with spaces
+/// among the tabs at `span`. An edit that has a tab in it shows that it means its spaces.
+pub(super) fn retabbed(text: &[u8], span: &Range<usize>, old: &str, new: &str) -> Option<String> {
+    if old.contains('\t') || new.contains('\t') || !new.contains("  ") {
+        return None;
+    }
+    let (start, is_feed) = (line_start(text, span.start), |byte: &u8| *byte == b'\n');
+    let is_tabbed = text[start..].split(is_feed).take(2).any(|line| line.starts_with(b"\t"));
+    let is_spaced = |line: &[u8]| line.starts_with(b"  ") && !line.trim_ascii().is_empty();
+    if !is_tabbed || text.split(is_feed).any(is_spaced) {
+        return None;
+    }
+    let starts_in_margin = text[start..span.start].iter().all(|byte| *byte == b'\t');
+    let first = usize::from(!starts_in_margin || old.starts_with(BLANKS));
+    let lines: Vec<_> = new.split_inclusive('\n').map(split_indent).collect();
+    // An odd space aligns something, such as the stars of a comment.
+    let has_full_steps = lines.iter().skip(first).all(|(indent, _)| indent.len() % TAB_WIDTH < 2);
+    let step = if has_full_steps { TAB_WIDTH } else { 2 };
+    let retab = |(index, (indent, content)): (usize, &(&str, &str))| {
+        let tabs = if index < first { 0 } else { indent.len() / step };
+        "\t".repeat(tabs) + &indent[tabs * step..] + content
+    };
+    Some(lines.iter().enumerate().map(retab).collect()).filter(|tabbed| tabbed != new)
 }
 
 /// Makes to `found` the change that turns `old` into `new`. Whatever the two have in common keeps
@@ -134,7 +163,7 @@ impl<'a> Indents<'a> {
         let levels: Vec<_> = indents.known.iter().map(|(old, file)| (*old, width(file))).collect();
         let rising = levels.windows(2).find(|pair| pair[1].1 > pair[0].1 + 1);
         if let Some([low, high]) = rising {
-            indents.steps = (high.0 - low.0, high.1 - low.1);
+            indents.steps = (high.0 - low.0, (high.1 - low.1).min(MAX_STRETCH * (high.0 - low.0)));
         } else if indents.uses_tabs {
             let mut widths: Vec<_> = new.iter().map(|line| width(split_indent(line).0)).collect();
             widths.extend(indents.known.keys());

@@ -78,6 +78,39 @@ async fn indentation_follows_the_file() {
 }
 
 #[tokio::test]
+async fn an_exact_match_puts_no_spaces_among_tabs() {
+    let tabs = "f() {\n\ta\n}\n";
+    for unit in ["    ", "  "] {
+        let new = "if b {\n\t\ta\n\t}".replace('\t', unit);
+        let report = check(tabs, "a", &new, "f() {\n\tif b {\n\t\ta\n\t}\n}\n").await;
+        assert!(report.contains("indented with tabs"));
+    }
+    check(tabs, "a", "    a", "f() {\n\t\ta\n}\n").await;
+    check(tabs, "{", "{\n    /*\n     */", "f() {\n\t/*\n\t */\n\ta\n}\n").await;
+    check("a:\r\n\tb\r\n", "b", "b\n    c", "a:\r\n\tb\r\n\tc\r\n").await;
+}
+
+#[tokio::test]
+async fn spaces_that_are_meant_stay_spaces() {
+    check("\ta\n", "\ta", "    a", "    a\n").await;
+    check("\ta\n", "a", "`\n  b: c`\n\td", "\t`\n  b: c`\n\td\n").await;
+    check("\ta\n  b\n", "a", "a\n  c", "\ta\n  c\n  b\n").await;
+    check("x = a\n\nb:\n\tc\n", "a", "a \\\n  d", "x = a \\\n  d\n\nb:\n\tc\n").await;
+    check("\tx = 1\n", "1", "  2", "\tx =   2\n").await;
+}
+
+#[tokio::test]
+async fn a_near_match_hides_no_true_one_that_overlaps_it() {
+    check("aaa\n", "aa ", "b", "ab\n").await;
+}
+
+#[tokio::test]
+async fn a_long_passage_that_nearly_matches_everywhere_is_a_quick_miss() {
+    let old = format!(" a\n{}", "ba\n".repeat(100_000));
+    assert!(refusal("ba\n".repeat(200_000), &old, "c").await.contains("is not in f"));
+}
+
+#[tokio::test]
 async fn a_change_of_indentation_alone_lands_in_the_files_style() {
     check("if a:\n\tb\n\tc\n", "if a:\n    b\n    c", "if a:\n    b\nc", "if a:\n\tb\nc\n").await;
     check(
