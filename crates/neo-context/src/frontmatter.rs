@@ -130,7 +130,8 @@ impl<'a> Document<'a> {
 impl Field {
     fn parse<T: DeserializeOwned>(&self) -> Result<T, FrontmatterError> {
         let entry = format!("{}: {}", self.key, self.value);
-        let parsed: Result<std::collections::HashMap<String, T>, _> = serde_yaml::from_str(&entry);
+        let parsed: Result<std::collections::HashMap<String, T>, _> =
+            neo_workspace::parse_yaml(&entry);
         parsed.ok().and_then(|entries| entries.into_values().next()).ok_or_else(|| {
             FrontmatterError {
                 line: self.line,

@@ -1,6 +1,6 @@
 //! What is known about files and commands, from `permissions.yaml`.
 
-use neo_workspace::{Defaults, read_text};
+use neo_workspace::{Defaults, parse_yaml, read_text};
 use serde::Deserialize;
 
 use crate::SetupError;
@@ -39,7 +39,7 @@ impl Lists {
     }
 
     fn parse(text: &str, file: &str) -> Result<Self, SetupError> {
-        serde_yaml::from_str(text).map_err(|error| SetupError::Lists(format!("{file}: {error}")))
+        parse_yaml(text).map_err(|error| SetupError::Lists(format!("{file}: {error}")))
     }
 
     fn append(&mut self, more: Self) {

@@ -37,7 +37,8 @@ pub(crate) struct Settings<'a> {
 impl<'a> Settings<'a> {
     pub fn load(policy: &'a Policy, environment: &'a Environment) -> io::Result<Self> {
         let parse = |text: &str, name: &Path| {
-            let lists = serde_yaml::from_str::<Option<Lists>>(text).map(Option::unwrap_or_default);
+            let lists =
+                neo_workspace::parse_yaml::<Option<Lists>>(text).map(Option::unwrap_or_default);
             lists.map_err(failed_to(&format!("read {}", name.display())))
         };
         let mut lists = vec![parse(Defaults::built_in(FILE).unwrap_or_default(), FILE.as_ref())?];

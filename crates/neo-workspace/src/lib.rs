@@ -13,6 +13,7 @@ mod root;
 pub mod state;
 mod text;
 mod workspace;
+mod yaml;
 
 pub use defaults::{Defaults, Definition, Source};
 pub use glob::split_glob;
@@ -21,3 +22,4 @@ pub use resolve::resolve;
 pub use root::find_root;
 pub use text::{ReadError, read_text, read_text_within};
 pub use workspace::{PathError, Workspace};
+pub use yaml::parse_yaml;

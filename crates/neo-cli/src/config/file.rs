@@ -16,7 +16,7 @@ pub(super) struct Settings {
 impl Settings {
     pub(super) fn parse(text: &str) -> anyhow::Result<Self> {
         // Unlike JSON's value type, YAML's refuses a key that is given twice.
-        let yaml: serde_yaml::Value = serde_yaml::from_str(text)?;
+        let yaml: serde_yaml::Value = neo_workspace::parse_yaml(text)?;
         if yaml.is_null() {
             return Ok(Self { values: Value::Null, unknown_keys: Vec::new() });
         }

@@ -136,3 +136,22 @@ fn a_bad_file_stops_the_run_with_its_name_line_and_key() {
         (1, Some("there is no config file gone.yaml"))
     );
 }
+
+#[test]
+fn yaml_that_would_cost_far_more_than_its_size_is_refused() {
+    let nested = "[".repeat(1_000_000);
+    let repeated = format!("[&a {}, {}]", "x".repeat(500_000), "*a, ".repeat(100_000));
+    for (value, reason) in [(nested, "opening brackets"), (repeated, "aliases expand")] {
+        let (project, server) = (Project::plain(), agreeable());
+        project.write(".neo/skills/big/SKILL.md", format!("---\nname: {value}\n---\nHello."));
+        let finished = neo(&project, &server).finish(["run", "go"]).success();
+        assert!(finished.stderr.contains("line 2: the value of `name`"), "{finished:?}");
+
+        project.write("neo.yaml", format!("tool_approvals: {value}"));
+        let finished = neo(&project, &server).finish(["run", "go"]);
+        assert!(finished.code == 1 && finished.stderr.contains(reason), "{finished:?}");
+    }
+    let project = Project::plain();
+    project.write("neo.yaml", "tool_approvals: &both [grep]\npermissions: {deny: *both}");
+    assert_eq!(neo(&project, &agreeable()).finish(["run", "go"]).success().stderr, "");
+}
