@@ -161,11 +161,12 @@ fn about_path(session: &Session, line: &Line, path: &Path, cwd: &Path) -> Option
     }
     let nearest = path.ancestors().find(|step| step.exists())?;
     let is_program = nearest.is_file() && access(nearest, Access::EXEC_OK).is_ok();
+    let folder = if nearest == Path::new("/tmp") { " /tmp" } else { "" };
     (write_failed && !is_program && access(nearest, Access::WRITE_OK).is_ok()).then(|| {
         format!(
             "The sandbox blocked a write to {shown}. Only the workspace and $TMPDIR can be \
              written, so use those if you can. Otherwise {ASK}, or ask them to start Neo with \
-             `--add-dir`."
+             `--add-dir{folder}`."
         )
     })
 }

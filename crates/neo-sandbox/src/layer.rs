@@ -20,6 +20,12 @@ impl Layer for Sandbox {
     }
 
     async fn judge(&self, call: &Call, terms: &mut Terms) -> Verdict {
+        // A file tool would create the folder too, but not as a private one.
+        if call.plan.paths().any(|path| path.starts_with(self.temp_dir()))
+            && let Err(error) = self.0.temp.create()
+        {
+            return Verdict::Deny(error.to_string());
+        }
         if !terms.sandboxed || shell_line(call).is_none() {
             return Verdict::Allow;
         }

@@ -23,6 +23,7 @@ mod sandbox;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
 mod settings;
+mod temp;
 
 #[cfg(target_os = "linux")]
 use linux as os;

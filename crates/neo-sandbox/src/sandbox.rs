@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use neo_core::{Launch, Launcher, Link, Process};
-use tempfile::TempDir;
 
 use crate::command::start;
 use crate::layer::set_aside_new;
 use crate::layout::Layout;
 use crate::settings::Settings;
+use crate::temp::Temp;
 use crate::{Environment, Policy, failed_to, os};
 
 const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
@@ -51,6 +51,8 @@ pub(crate) struct Shared {
     pub warning: Once,
     /// For each running call, the protected paths that did not exist when it began.
     pub missing: Mutex<HashMap<String, Vec<PathBuf>>>,
+    /// After `session`, so that its processes are gone before this is removed.
+    pub temp: Temp,
 }
 
 pub(crate) struct Session {
@@ -58,7 +60,6 @@ pub(crate) struct Session {
     pub level: Level,
     environment: Environment,
     confiner: Mutex<os::Confiner>,
-    _temp: TempDir,
 }
 
 impl Sandbox {
@@ -70,6 +71,7 @@ impl Sandbox {
     #[doc(hidden)]
     pub fn below(ceiling: Ceiling, environment: Environment, policy: Policy) -> Self {
         Self(Arc::new(Shared {
+            temp: Temp::new(&environment),
             environment,
             policy,
             ceiling,
@@ -84,6 +86,11 @@ impl Sandbox {
     /// Whether this system can confine commands at all. It costs a system call or two.
     pub fn is_available() -> bool {
         os::is_available()
+    }
+
+    /// The `$TMPDIR` of confined commands. It exists once one has run, or a call has named it.
+    pub fn temp_dir(&self) -> &Path {
+        &self.0.temp.path
     }
 
     /// Sets the session up, if that is still to do, and says what it enforces. Blocks meanwhile.
@@ -117,23 +124,23 @@ impl Launcher for Sandbox {
 }
 
 impl Session {
-    fn new(Shared { environment, policy, ceiling, .. }: &Shared) -> io::Result<Self> {
+    fn new(Shared { environment, policy, ceiling, temp, .. }: &Shared) -> io::Result<Self> {
         if !os::is_available() {
             return Err(io::Error::other("this system has none; use `--mode ask` or `trusted`"));
         }
         let settings = Settings::load(policy, environment)?;
-        let temp = private_temp(environment).map_err(failed_to("create a temp folder"))?;
-        let layout = Arc::new(Layout::new(policy, &settings, temp.path())?);
+        let temp = temp.create()?;
+        let layout = Arc::new(Layout::new(policy, &settings, temp)?);
         let (confiner, level) = os::Confiner::new(layout.clone(), *ceiling)?;
 
         let mut environment = settings.environment_without_secrets()?;
         let temp_names = ["TMPDIR", "TMP", "TEMP"];
-        environment.0.extend(temp_names.map(|name| (name.into(), temp.path().into())));
+        environment.0.extend(temp_names.map(|name| (name.into(), temp.into())));
         // Java ignores all three. A choice of the user's own comes later, and so wins.
-        let mut java = OsString::from(format!("-Djava.io.tmpdir=\"{}\" ", temp.path().display()));
+        let mut java = OsString::from(format!("-Djava.io.tmpdir=\"{}\" ", temp.display()));
         java.push(environment.get(JAVA_OPTIONS).unwrap_or_default());
         environment.0.insert(JAVA_OPTIONS.into(), java);
-        Ok(Self { layout, level, environment, confiner: Mutex::new(confiner), _temp: temp })
+        Ok(Self { layout, level, environment, confiner: Mutex::new(confiner) })
     }
 }
 
@@ -142,14 +149,6 @@ impl Drop for Session {
         lock(&self.confiner).end_stragglers();
         set_aside_new(&self.layout, &[]);
     }
-}
-
-fn private_temp(environment: &Environment) -> io::Result<TempDir> {
-    use std::os::unix::fs::PermissionsExt;
-    let parent = environment.get("TMPDIR").map(Path::new);
-    let parent = parent.filter(|dir| dir.is_absolute() && dir.is_dir()).unwrap_or("/tmp".as_ref());
-    let private = PermissionsExt::from_mode(0o700);
-    tempfile::Builder::new().prefix("neo-").permissions(private).tempdir_in(parent)
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -14,6 +14,7 @@ pub struct Workspace {
     root: PathBuf,
     added: Vec<PathBuf>,
     read_only: Vec<PathBuf>,
+    temp: Option<PathBuf>,
 }
 
 /// Why a path cannot be used.
@@ -43,7 +44,7 @@ impl Workspace {
     pub fn new(cwd: &Path) -> Result<Self, PathError> {
         let cwd = existing_folder(cwd)?;
         let root = find_root(&cwd).to_owned();
-        Ok(Self { cwd, root, added: Vec::new(), read_only: Vec::new() })
+        Ok(Self { cwd, root, added: Vec::new(), read_only: Vec::new(), temp: None })
     }
 
     /// Opens an existing folder for reading and writing, as `--add-dir` does.
@@ -56,6 +57,13 @@ impl Workspace {
     pub fn with_read_only_dir(mut self, folder: &Path) -> Result<Self, PathError> {
         self.read_only.push(self.locate(folder)?);
         Ok(self)
+    }
+
+    /// Opens the resolved `folder` for scratch files, under the name `$TMPDIR` too. It need not
+    /// exist yet.
+    #[must_use]
+    pub fn with_temp_dir(self, folder: &Path) -> Self {
+        Self { temp: Some(folder.into()), ..self }
     }
 
     /// Where commands start, and what relative paths start from.
@@ -76,12 +84,12 @@ impl Workspace {
     /// Where `path` leads, if that may be read.
     pub fn readable(&self, path: impl AsRef<Path>) -> Result<PathBuf, PathError> {
         let read_only = self.read_only.iter().map(PathBuf::as_path);
-        within(self.locate(path.as_ref())?, self.writable_dirs().chain(read_only))
+        within(self.locate(path.as_ref())?, self.open_dirs().chain(read_only))
     }
 
     /// Where `path` leads, if that may be written.
     pub fn writable(&self, path: impl AsRef<Path>) -> Result<PathBuf, PathError> {
-        within(self.locate(path.as_ref())?, self.writable_dirs())
+        within(self.locate(path.as_ref())?, self.open_dirs())
     }
 
     /// A resolved path as people and models should see it: relative to the working directory if it
@@ -99,7 +107,14 @@ impl Workspace {
         }
     }
 
+    fn open_dirs(&self) -> impl Iterator<Item = &Path> {
+        self.writable_dirs().chain(self.temp.as_deref())
+    }
+
     fn locate(&self, path: &Path) -> Result<PathBuf, PathError> {
+        let in_temp = ["$TMPDIR", "${TMPDIR}"].iter().find_map(|name| path.strip_prefix(name).ok());
+        let expanded = self.temp.as_ref().zip(in_temp).map(|(temp, rest)| temp.join(rest));
+        let path = expanded.as_deref().unwrap_or(path);
         let first = path.iter().next().and_then(|first| first.to_str()).unwrap_or_default();
         // Lower case is left alone: some web frameworks name routes like `$id`.
         let is_variable = first.starts_with('$') && !first.contains(char::is_lowercase);

@@ -133,6 +133,9 @@ impl Workshop {
             env: config.sandbox.env.clone(),
         };
         let environment = neo_sandbox::Environment::new(env.pairs(), models.key_variables());
+        let sandbox = Sandbox::new(environment.clone(), policy.clone());
+        let workspace = workspace.with_temp_dir(sandbox.temp_dir());
+        let settings = Settings { workspace: workspace.clone(), ..settings };
         let permissions = Permissions::new(settings, &defaults)?;
         if !policy.unreadable.is_empty() {
             library.submit_to(permissions.clone(), has_brain)?;
@@ -154,7 +157,7 @@ impl Workshop {
             project_instructions: project_instructions.transpose()?,
             permissions,
             workspace,
-            sandbox: Sandbox::new(environment.clone(), policy.clone()),
+            sandbox,
             environment,
             policy,
             redactor: models.redactor.clone(),
