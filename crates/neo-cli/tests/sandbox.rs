@@ -121,6 +121,65 @@ fn a_job_can_be_killed_later_and_nothing_is_left_behind() {
 }
 
 #[test]
+fn programs_read_a_secret_file_but_what_they_print_of_it_is_masked() {
+    if !has_full_sandbox() {
+        return;
+    }
+    let project = Project::repository();
+    let env = format!(
+        "# Local settings\r\nPORT=80\r\nexport TOKEN='{SECRET}-long' # mine\r\nPIN={SECRET}\r\n"
+    );
+    project.write(".env", &env).write("web/.env.local", &env).write(".env.example", "PORT=80\n");
+    project.write("tls.pem", format!("-----BEGIN KEY-----\n{SECRET}+{SECRET}\n{SECRET}xx=\n"));
+    let leaks = [
+        "cat .env",
+        "head .e*",
+        "cd web && cat <.env.local",
+        "grep -rn PIN .",
+        ". ./.env 2>&-; echo $TOKEN",
+        "cat *.pem",
+    ];
+    let server = running(&[&leaks[..], &["cp .env copy; echo done", "cat .env.example"]].concat());
+    neo(&project, &server).finish(["run", "Go"]).success();
+    let shown = results(&server);
+    for result in &shown[..leaks.len()] {
+        assert!(!result.contains(SECRET) && result.contains("values are hidden"), "{result}");
+    }
+    assert!(shown[0].starts_with("# Local settings\nPORT=[REDACTED]\nexport TOKEN=[REDACTED]\n"));
+    assert_eq!(shown[leaks.len()..], ["done\n", "PORT=80\n"]);
+    assert_eq!(project.read("copy"), Some(env));
+
+    let server = running(&["cat .env"]);
+    neo(&project, &server).finish(["run", "--allow=read_file(.env)", "Go"]).success();
+    assert!(results(&server)[0].contains(SECRET));
+}
+
+#[test]
+fn file_tools_and_commands_share_a_private_temp_folder() {
+    if !has_full_sandbox() {
+        return;
+    }
+    let project = Project::repository();
+    project.write_home("private", SECRET);
+    let script = "cd $TMPDIR; stat -c %a .; echo -n $PWD > made; ln -s ~/private link";
+    let server = MockServer::new([
+        vec![call("write_file", json!({"path": "$TMPDIR/a/run.sh", "content": script}))],
+        vec![call("bash", json!({"command": "sh $TMPDIR/a/run.sh"}))],
+        vec![call("read_file", json!({"path": "${TMPDIR}/made"}))],
+        vec![call("read_file", json!({"path": "$TMPDIR/link"}))],
+        vec![call("write_file", json!({"path": "$TMPDIR/../beside", "content": ""}))],
+        vec![say("Done.")],
+    ]);
+    let mut command = neo(&project, &server);
+    let run = command.env("TMPDIR", &project.home).finish(["run", "--save", "Go"]).success();
+    let [_, mode, folder, link, beside] = &results(&server)[..] else { panic!("{run:?}") };
+    assert_eq!(mode, "700\n");
+    assert!(folder.starts_with(project.home.to_str().unwrap()) && !fs::exists(folder).unwrap());
+    assert!(link.contains("outside the workspace") && beside.contains("outside the workspace"));
+    assert!(!run.stderr.contains("warning"), "{run:?}");
+}
+
+#[test]
 fn an_unconfined_command_finds_no_provider_key() {
     let project = Project::repository();
     let server = running(&["cat /proc/self/environ /proc/$PPID/environ > seen"]);

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use neo_core::{
-    BoxError, Call, Choice, Event, Fact, Layer, Link, Menu, Outcome, Response, SlashCommand,
-    SlashContext, SlashSpec, Terms, Turn, Verdict, async_trait,
+    BoxError, Call, Choice, Effect, Event, Fact, Layer, Link, Menu, Outcome, Response,
+    SlashCommand, SlashContext, SlashSpec, Terms, ToolResult, Turn, Verdict, async_trait,
 };
 use neo_workspace::{Defaults, ReadError, Workspace};
 
@@ -195,6 +195,15 @@ impl Layer for Permissions {
             Some(Objection::Ask(ask)) => {
                 self.offers().insert(call.id.clone(), ask.offer().unwrap_or_default().into());
                 ask.question()
+            }
+        }
+    }
+
+    async fn after_call(&self, call: &Call, terms: &Terms, result: &mut ToolResult) {
+        // Nobody was asked about such a command, as they would be about a read of the same file.
+        for effect in call.plan.effects.iter().filter(|_| terms.sandboxed) {
+            if let Effect::Run { command, cwd, .. } = effect {
+                self.policy.mask_secrets(command, cwd, &mut result.text);
             }
         }
     }

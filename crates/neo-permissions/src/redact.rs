@@ -9,7 +9,7 @@ use serde_json::Value;
 
 /// Anything shorter is a placeholder such as `ollama`, and replacing it would mangle ordinary text.
 const MIN_SECRET_BYTES: usize = 12;
-const REDACTED: &str = "[REDACTED]";
+pub(crate) const REDACTED: &str = "[REDACTED]";
 const SECRET_FIELDS: [&str; 6] =
     ["api_key", "apikey", "token", "secret", "password", "authorization"];
 

@@ -11,7 +11,7 @@ use crate::decision::{Objection, Remedy};
 use crate::paths::{File, PathPattern};
 use crate::rule::Target;
 use crate::rules::{Access, Rules};
-use crate::shell::{Clarity, Command, CommandPattern, Line, Match, Word};
+use crate::shell::{Clarity, Command, CommandPattern, Line, MAX_BYTES, Match, Word};
 use crate::{Mode, Rule};
 
 pub(super) const TITLE: &str = "Run this command?";
@@ -57,6 +57,11 @@ impl Case<'_> {
                 may_discard.then(|| self.discard(&line)).flatten()
             }
             _ if self.is_waved_through() => None,
+            _ if text.len() > MAX_BYTES => Some(Objection::ask(
+                TITLE,
+                Some("No rule covers a line of over 256 kB.".into()),
+                Remedy::Advice("Put it in a file, and run that."),
+            )),
             _ => self.unconfined(&line, cwd),
         };
         let approval = caught(&policy.approvals).map(|_| listed(TITLE));

@@ -1,6 +1,8 @@
 //! Judging reads and writes.
 
-use std::path::Path;
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use neo_core::{Effect, Terms};
@@ -18,6 +20,13 @@ pub(super) const MAX_PATH_BYTES: usize = 4096;
 impl Policy {
     pub fn hides(&self, path: &Path) -> bool {
         self.conceals(&Links::find(&self.places.workspace).follow(path), self.mode())
+    }
+
+    /// Those of these absolute `paths` that it [`hides`](Self::hides).
+    pub(super) fn hidden_among(&self, paths: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+        let links = LazyCell::new(|| Links::find(&self.places.workspace));
+        let files = paths.iter().map(|path| links.follow(path));
+        files.filter(|file| self.conceals(file, self.mode())).map(|file| file.path).collect()
     }
 
     fn conceals(&self, file: &File, mode: Mode) -> bool {

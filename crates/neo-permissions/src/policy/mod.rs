@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod secrets;
 
 use std::cell::LazyCell;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};

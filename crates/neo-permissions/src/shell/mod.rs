@@ -8,8 +8,9 @@ mod word;
 use std::iter;
 use std::path::{Path, PathBuf};
 
-use globset::Glob;
+use globset::{Glob, GlobSet};
 pub(crate) use pattern::{CommandPattern, Match};
+pub(crate) use syntax::MAX_BYTES;
 pub(crate) use word::{Word, quote};
 
 use crate::lists::Lists;
@@ -264,7 +265,8 @@ impl Reader<'_> {
                 continue;
             }
             // Classes such as `[[:alpha:]]` mean something else to this matcher.
-            let matcher = Glob::new(name).ok().filter(|_| !name.contains("[:"))?.compile_matcher();
+            let glob = Glob::new(name).ok().filter(|_| !name.contains("[:"))?;
+            let matcher = GlobSet::new([glob]).ok()?;
             let mut matches = Vec::new();
             for path in &paths {
                 let folders =

@@ -14,7 +14,7 @@ use super::word::{hides_substitution, is_bare};
 use super::{Clarity, Word, heredoc};
 use crate::rules::Access;
 
-const MAX_BYTES: usize = 256 * 1024;
+pub(crate) const MAX_BYTES: usize = 256 * 1024;
 /// A step is a hundred parser actions or one chunk read. A long script takes a few hundred.
 const MAX_STEPS: usize = 3000;
 const CHUNK_BYTES: usize = 1024;
