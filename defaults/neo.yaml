@@ -24,6 +24,7 @@ features:
   orchestrator: true
   workflow: true
   web_fetch: true
+  mcp: true
   hooks: true
   until: true
   project_state: true

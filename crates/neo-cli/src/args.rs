@@ -61,12 +61,16 @@ pub(crate) enum Command {
     /// Create, inspect or search this project's memory
     #[command(subcommand)]
     Brain(BrainCommand),
-    /// Let this project's neo.yaml and brain widen what Neo may do
+    /// Let this project's neo.yaml, .mcp.json and brain widen what Neo may do
     Trust {
         /// Take the trust back
         #[arg(long)]
         revoke: bool,
     },
+    /// Add, list or remove MCP servers
+    #[cfg(feature = "mcp")]
+    #[command(subcommand)]
+    Mcp(crate::mcp::McpCommand),
     /// Save a provider's API key, or log in to ChatGPT
     Login {
         /// The provider whose key to save, typed or piped in; leave it out for ChatGPT

@@ -112,6 +112,8 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
             Command::Sessions(args) => sessions::run(args, invocation)?,
             Command::Undo(args) => undo::run(args, invocation)?,
             Command::Brain(command) => crate::brain::run(command, invocation)?,
+            #[cfg(feature = "mcp")]
+            Command::Mcp(command) => return on_runtime(crate::mcp::run(command, invocation)),
             Command::Trust { revoke: false } => trust::grant(invocation)?,
             Command::Trust { revoke: true } => trust::revoke(invocation)?,
             Command::Login { name } => {

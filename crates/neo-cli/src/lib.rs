@@ -19,6 +19,8 @@ mod host;
 mod listings;
 mod log;
 mod login;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod models;
 mod places;
 mod run;

@@ -45,6 +45,10 @@ impl Places {
         self.neo_home.join("config.yaml")
     }
 
+    pub(crate) fn project_servers(&self) -> PathBuf {
+        self.root.join(".mcp.json")
+    }
+
     pub(crate) fn defaults(&self) -> Defaults {
         Defaults { neo_home: Some(self.neo_home.clone()), project_root: Some(self.root.clone()) }
     }

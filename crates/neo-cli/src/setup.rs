@@ -62,7 +62,7 @@ impl Setup {
     /// What the user should be told of loading and assembling, each thing once.
     pub fn take_warnings(&mut self) -> Vec<String> {
         let skipped = self.widening.take().filter(|widening| !widening.is_trusted());
-        let skipped = skipped.map(|widening| widening.skipped(&self.places));
+        let skipped = skipped.map(|widening| widening.skipped());
         self.warnings.drain(..).chain(skipped).collect()
     }
 

@@ -16,7 +16,7 @@ pub(crate) fn grant(invocation: &mut Invocation) -> anyhow::Result<()> {
             .stdout
             .line("This project's config widens nothing, so it needs no trust.")?);
     };
-    let file = places.show(&widening.file);
+    let file = &widening.source;
     let settings = widening.lines().join("\n  ");
     invocation.stdout.line(format!("{file} widens what Neo may do:\n  {settings}"))?;
     if !widening.is_trusted()

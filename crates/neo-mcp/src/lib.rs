@@ -20,6 +20,6 @@ mod variables;
 
 pub use content::Fitter;
 pub use file::{FileError, ServerFile};
-pub use servers::{Host, HttpBuilder, Servers, Status};
+pub use servers::{Host, HttpBuilder, Servers, Status, plain_name};
 pub use settings::ServerSettings;
 pub use tool::{McpInput, McpTool};

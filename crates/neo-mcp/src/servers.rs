@@ -105,8 +105,8 @@ impl Servers {
     }
 }
 
-/// A name that can stand before the slash of `server/tool`, and in a rule.
-fn plain_name(written: &str) -> String {
+/// A server's name as it can stand before the slash of `server/tool`, and in a rule.
+pub fn plain_name(written: &str) -> String {
     let plain = |c: char| if c.is_alphanumeric() || "_.".contains(c) { c } else { '-' };
     if written.is_empty() { "-".into() } else { written.chars().map(plain).collect() }
 }

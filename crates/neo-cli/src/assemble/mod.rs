@@ -5,6 +5,8 @@ mod automatic;
 mod brain;
 mod children;
 mod library;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod workshop;
 
 use std::sync::Arc;
@@ -110,6 +112,11 @@ pub async fn assemble(
     let session_id = session.as_ref().map(Session::reserved_id);
     if let Some(session) = session {
         agent = save(agent, &session, &sessions, setup, audience, &mut slash);
+    }
+    #[cfg(feature = "mcp")]
+    if let Some(servers) = &workshop.mcp {
+        slash.extend((audience == Audience::Person).then(|| servers.clone() as _));
+        agent = agent.layer(servers.clone());
     }
     agent = add_until(agent, &workshop, setup, audience, &mut slash)?;
     agent = add_phases(agent, &workshop, setup, &mut slash)?;
@@ -231,6 +238,10 @@ fn loaded(
         .map(|skills| skills.iter().filter(|skill| skill.path.is_some()).count())
         .filter(|&number| number > 0);
     loaded.extend(skills.map(|number| count(number, "skill", "skills")));
+    #[cfg(feature = "mcp")]
+    if let Some(number @ 1..) = workshop.mcp.as_ref().map(|servers| servers.count()) {
+        loaded.push(count(number, "MCP server", "MCP servers"));
+    }
     loaded
 }
 

@@ -19,7 +19,7 @@ use super::library::Library;
 use super::{Audience, agent_id};
 use crate::Setup;
 
-const TOOL_NAMES: [&str; 9] = [
+const TOOL_NAMES: [&str; 10] = [
     "read_file",
     "write_file",
     "edit_file",
@@ -27,6 +27,7 @@ const TOOL_NAMES: [&str; 9] = [
     "glob",
     "bash",
     "web_fetch",
+    "mcp",
     "agent",
     "workflow",
 ];
@@ -39,6 +40,8 @@ pub(super) struct Workshop {
     pub(super) workspace: Workspace,
     pub(super) sandbox: Sandbox,
     pub(super) compaction: Compaction,
+    #[cfg(feature = "mcp")]
+    pub(super) mcp: Option<Arc<neo_mcp::Servers>>,
     pub(super) state: SharedState,
     tool_log: Option<Arc<ToolLog>>,
     environment: neo_sandbox::Environment,
@@ -162,6 +165,8 @@ impl Workshop {
             policy,
             redactor: models.redactor.clone(),
             compaction: neo_context::compaction(&defaults, window)?,
+            #[cfg(feature = "mcp")]
+            mcp: setup.mcp_servers(),
             logs,
             time_zone,
             hooks,
@@ -231,6 +236,8 @@ impl Workshop {
         let Toolkit { mut tools, jobs } =
             Toolkit::new(self.workspace.clone(), shell, &self.defaults, &self.logs)?;
         tools.extend(self.web_fetch.clone());
+        #[cfg(feature = "mcp")]
+        tools.extend(self.mcp_tool(&jobs)?);
         let time_zone = self.time_zone.clone();
         let today = move || time_zone.to_datetime(Timestamp::now()).date().to_string();
         let mut agent = Agent::new(provider)

@@ -106,7 +106,7 @@ async fn ask_for_trust(setup: &Setup, look: Look) -> anyhow::Result<bool> {
     let Some(widening) = setup.widening.as_ref().filter(|widening| !widening.is_trusted()) else {
         return Ok(false);
     };
-    let title = format!("Trust {}? It widens what Neo may do.", setup.places.show(&widening.file));
+    let title = format!("Trust {}? It widens what Neo may do.", widening.source);
     let trusted = Dialog::open(look)?.confirm(&title, &widening.lines()).await?;
     if trusted {
         widening.record_trust()?;

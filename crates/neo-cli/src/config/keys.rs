@@ -39,6 +39,9 @@ pub struct Config {
     pub(crate) phases: BTreeMap<String, PhaseSettings>,
     /// Commands to run at points of a session; see [Hooks](../hooks.md).
     pub(crate) hooks: HookSettings,
+    /// MCP servers, by name; see [MCP servers](../mcp.md).
+    #[cfg(feature = "mcp")]
+    pub(crate) mcp_servers: BTreeMap<String, neo_mcp::ServerSettings>,
     pub(crate) features: Features,
     pub(crate) output: Output,
 }
@@ -121,6 +124,8 @@ pub(crate) struct Features {
     pub(crate) workflow: bool,
     /// Offer the `web_fetch` tool.
     pub(crate) web_fetch: bool,
+    /// Connect to MCP servers, and offer the `mcp` tool and `/mcp`.
+    pub(crate) mcp: bool,
     /// Run the commands under `hooks`.
     pub(crate) hooks: bool,
     /// Offer `--until` and `/until`.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use neo_workspace::{Defaults, read_text};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) use keys::{Backend, OpenAiAuth};
 pub use keys::{Config, Key};
@@ -20,6 +20,8 @@ use file::Settings;
 
 /// Where the lists are that restrict or guard. A later file adds to them and cannot replace them.
 const ADDITIVE: [&str; 3] = ["/permissions/deny", "/tool_approvals", "/hooks/"];
+
+const MCP_SERVERS: &str = "mcp_servers";
 
 /// The merged configuration, and what the user should know of how it came about.
 pub(crate) struct Loaded {
@@ -57,10 +59,16 @@ pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loade
             merge(&mut merged, values);
         }
         let path = project_file(places);
-        if let Some(mut values) = read(path.clone())? {
-            widening = Widening::take_from(&mut values, &merged, path, places)?;
-            merge(&mut merged, values);
-        }
+        let mut values = read(path.clone())?.unwrap_or_default();
+        let mcp_switch = values.pointer("/features/mcp").or(merged.pointer("/features/mcp"));
+        let [own_servers, project_servers] = match mcp_switch {
+            #[cfg(feature = "mcp")]
+            Some(Value::Bool(true)) => crate::mcp::listed(places, &mut warnings),
+            _ => [None, None],
+        };
+        merge(&mut merged, json!({ MCP_SERVERS: own_servers }));
+        widening = Widening::take_from(&mut values, project_servers, &merged, &path, places)?;
+        merge(&mut merged, values);
         if let Some(widening) = widening.as_ref().filter(|widening| widening.is_trusted()) {
             widening.settings().for_each(|setting| merge(&mut merged, setting));
         }
@@ -91,6 +99,12 @@ fn merge(base: &mut Value, later: Value) {
 fn merge_at(pointer: &str, base: &mut Value, later: Value) {
     match (base, later) {
         (_, Value::Null) => {}
+        // A server is replaced whole, so that one file's token never goes to another file's address.
+        (Value::Object(base), Value::Object(later))
+            if pointer.strip_prefix('/') == Some(MCP_SERVERS) =>
+        {
+            base.extend(later)
+        }
         (Value::Object(base), Value::Object(later)) => {
             for (key, value) in later.into_iter().filter(|(_, value)| !value.is_null()) {
                 let pointer = format!("{pointer}/{key}");

@@ -1,11 +1,12 @@
 //! The part of a project's config that would let Neo do more than the user's own allows.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use neo_permissions::{Mode, Trust, TrustStatus};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::MCP_SERVERS;
 use crate::places::Places;
 
 /// Says whether a project's value widens the user's, which is null where the user set none.
@@ -22,6 +23,7 @@ const GUARDED: &[(&str, Widens)] = &[
     ("sandbox.env", adds_items),
     ("providers", is_filled),
     ("hooks", is_filled),
+    (MCP_SERVERS, is_filled),
     // The user's hooks may be guards.
     ("features.hooks", |project, user| project != user),
     // A project neither hides its calls from the log nor has them kept against the user's wish.
@@ -34,6 +36,7 @@ const GUARDED: &[(&str, Widens)] = &[
     ("features.agents", switches_on),
     ("features.subagents", switches_on),
     ("features.web_fetch", switches_on),
+    ("features.mcp", switches_on),
     ("subagents.max_per_turn", is_higher),
     ("subagents.max_requests", is_higher),
     ("subagents.max_minutes", is_higher),
@@ -42,19 +45,21 @@ const GUARDED: &[(&str, Widens)] = &[
 
 /// Settings of a project that apply only once the user trusts them.
 pub(crate) struct Widening {
-    /// The file that they are in.
-    pub(crate) file: PathBuf,
+    /// The file or files that they are in, as the user is told.
+    pub(crate) source: String,
     pub(crate) status: TrustStatus,
     values: Vec<(&'static str, Value)>,
     trust: Trust,
 }
 
 impl Widening {
-    /// Removes from a `project`'s settings those that would widen the `user`'s.
+    /// Removes from a `project`'s settings those that would widen the `user`'s, and adds the
+    /// `servers` of its `.mcp.json`.
     pub(super) fn take_from(
         project: &mut Value,
+        servers: Option<Value>,
         user: &Value,
-        file: PathBuf,
+        file: &Path,
         places: &Places,
     ) -> anyhow::Result<Option<Self>> {
         let mut values = Vec::new();
@@ -76,11 +81,15 @@ impl Widening {
                 values.extend(value.filter(|value| !value.is_null()).map(|value| (model, value)));
             }
         }
-        if values.is_empty() {
-            return Ok(None);
-        }
+        let source = match (values.is_empty(), &servers) {
+            (true, None) => return Ok(None),
+            (true, Some(_)) => places.show(&places.project_servers()),
+            (false, None) => places.show(file),
+            (false, Some(_)) => format!("{} with .mcp.json", places.show(file)),
+        };
+        values.extend(servers.map(|servers| (MCP_SERVERS, servers)));
         let trust = Trust::new(&places.neo_home, file.parent().unwrap_or(&places.root))?;
-        let mut widening = Self { file, status: TrustStatus::Unknown, values, trust };
+        let mut widening = Self { source, status: TrustStatus::Unknown, values, trust };
         widening.status = widening.trust.status(&widening.lines().join("\n"))?;
         Ok(Some(widening))
     }
@@ -96,17 +105,26 @@ impl Widening {
 
     /// Each setting on a line. This is both what the user is shown and what their trust is bound to.
     pub(crate) fn lines(&self) -> Vec<String> {
-        self.values.iter().map(|(key, value)| format!("{key}: {value}")).collect()
+        let lines = |(key, value): &(&str, Value)| match value {
+            Value::Object(servers) if *key == MCP_SERVERS => {
+                servers.iter().map(|(name, server)| format!("{key}.{name:?}: {server}")).collect()
+            }
+            _ => vec![format!("{key}: {value}")],
+        };
+        self.values.iter().flat_map(lines).collect()
     }
 
     /// The notice that these settings were left out.
-    pub(crate) fn skipped(&self, places: &Places) -> String {
-        let keys: Vec<&str> = self.values.iter().map(|(key, _)| *key).collect();
+    pub(crate) fn skipped(&self) -> String {
+        let mut keys: Vec<&str> = Vec::new();
+        for (key, _) in &self.values {
+            keys.extend((!keys.contains(key)).then_some(key));
+        }
         let why = match self.status {
             TrustStatus::Changed => "has changed since you trusted it",
             TrustStatus::Unknown | TrustStatus::Trusted => "is not trusted",
         };
-        let (file, keys) = (places.show(&self.file), keys.join(", "));
+        let (file, keys) = (&self.source, keys.join(", "));
         format!("{file} {why}, so Neo skipped {keys}; `neo trust` shows and allows them")
     }
 

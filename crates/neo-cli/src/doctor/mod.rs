@@ -171,8 +171,8 @@ fn trust(setup: &Setup) -> Finding {
     match &setup.widening {
         None => (Status::Pass, "this project's config widens nothing".into()),
         Some(widening) if widening.is_trusted() => {
-            (Status::Pass, format!("{} is trusted", setup.places.show(&widening.file)))
+            (Status::Pass, format!("{} is trusted", widening.source))
         }
-        Some(widening) => (Status::Warn, widening.skipped(&setup.places)),
+        Some(widening) => (Status::Warn, widening.skipped()),
     }
 }
