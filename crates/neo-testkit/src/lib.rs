@@ -4,6 +4,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod example;
+mod dice;
 mod http;
 mod mock;
 mod project;
@@ -14,6 +15,7 @@ mod scripted;
 pub mod terminal;
 
 pub use example::Example;
+pub use dice::Dice;
 pub use http::{HttpRequest, HttpResponse, HttpServer};
 pub use mock::{MockServer, Protocol, Received, Reply};
 pub use project::Project;
