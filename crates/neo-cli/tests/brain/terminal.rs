@@ -39,6 +39,8 @@ fn what_is_saved_after_init_work_and_the_stop_gate_opens_the_next_session() {
     terminal.wait_until("the turn's end", |screen| !screen.screen().contains("esc "));
     terminal.paste("Add prices").wait_for("Add prices").press("\r").wait_for("All remembered.");
     terminal.wait_until("the turn's end", |screen| !screen.screen().contains("esc "));
+    let shown = terminal.emulator().text();
+    assert_has(shown.split_once("Prices are in.").unwrap().1, "not in the brain yet");
     assert_eq!(terminal.press("\x04\x04").wait_for_exit(), 0);
 
     let requests = model.requests(MAIN);

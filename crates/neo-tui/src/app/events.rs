@@ -25,7 +25,11 @@ impl App {
             }
         }
         match event {
-            Event::Status(status) => self.footer.status = status,
+            Event::Status(status) => {
+                // It comes between replies, so a note that follows belongs below the last one.
+                self.record.end_stream();
+                self.footer.status = status;
+            }
             Event::Indicator { name, value: Some(value) } => {
                 drop(self.footer.indicators.insert(name, value))
             }
