@@ -1,8 +1,8 @@
 //! Searching the brain, the plans and the run ledger.
 
 use std::cmp::Reverse;
-use std::fmt;
 use std::path::PathBuf;
+use std::{array, fmt, thread};
 
 use neo_core::text::count;
 use neo_workspace::excerpt;
@@ -12,6 +12,7 @@ use crate::{Brain, Error, disk};
 
 const MAX_TERMS: usize = 3;
 const MAX_HITS_PER_TERM: usize = 40;
+const MIN_FILES_PER_THREAD: usize = 100;
 const MAX_TERM_CHARS: usize = 100;
 const MAX_LINE_BYTES: usize = 240;
 
@@ -31,47 +32,85 @@ impl Brain {
         let terms = terms(question, &self.defaults.text("memory/common-words.txt")?);
         let pattern =
             |term: &String| RegexBuilder::new(&regex::escape(term)).case_insensitive(true).build();
-        let mut searches: Vec<(Regex, usize)> =
-            terms.iter().flat_map(pattern).map(|pattern| (pattern, MAX_HITS_PER_TERM)).collect();
+        let patterns: Vec<Regex> = terms.iter().flat_map(pattern).collect();
         // These names begin with their dates.
         let newest_first = ["plans", "runs"]
             .into_iter()
             .flat_map(|name| disk::files_under(&self.own(name)).into_iter().rev());
         let files = disk::files_under(&self.folder()).into_iter().chain(newest_first);
-        let mut hits = Vec::new();
-        for file in files {
-            searches.retain(|(_, room)| *room > 0);
-            if searches.is_empty() {
-                break;
-            }
-            self.search(file, &mut searches, &mut hits);
-        }
-        Ok(Recollection { terms, hits })
+        let files: Vec<(usize, PathBuf)> = files.enumerate().collect();
+
+        let mut hits = search_in_parallel(&files, &patterns);
+        let mut budget = Budget::default();
+        hits.retain(|hit| budget.spend(hit.terms));
+        hits.sort_unstable_by_key(|hit| (hit.file, hit.line));
+        let show = |Hit { file, line, text, .. }: Hit| {
+            format!("{}:{line}: {}", self.show(&files[file].1), text.trim())
+        };
+        Ok(Recollection { terms, hits: hits.into_iter().map(show).collect() })
+    }
+}
+
+struct Hit {
+    /// Its file's place in the order of preference.
+    file: usize,
+    line: usize,
+    text: String,
+    /// Which of the terms it holds.
+    terms: [bool; MAX_TERMS],
+}
+
+/// The hits so far for each term.
+#[derive(Default)]
+struct Budget([usize; MAX_TERMS]);
+
+impl Budget {
+    fn has_room(&self, term: usize) -> bool {
+        self.0[term] < MAX_HITS_PER_TERM
     }
 
-    fn search(&self, file: PathBuf, searches: &mut [(Regex, usize)], hits: &mut Vec<String>) {
-        let text = disk::text(&file).unwrap_or_default();
-        if !searches.iter().any(|(pattern, _)| pattern.is_match(&text)) {
-            return;
-        }
-        // Ledgers grow at the bottom, so the last lines have the first claim.
-        let lines: Vec<&str> = text.lines().collect();
-        let (name, first) = (self.show(&file), hits.len());
-        for (index, line) in lines.iter().enumerate().rev() {
-            let mut found = None;
-            for (pattern, room) in searches.iter_mut().filter(|(_, room)| *room > 0) {
-                if let Some(place) = pattern.find(line) {
-                    *room -= 1;
-                    found = found.or(Some(place.start()));
-                }
-            }
-            if let Some(at) = found {
-                let shown = excerpt::around(line.as_bytes(), at, MAX_LINE_BYTES);
-                hits.push(format!("{name}:{}: {}", index + 1, shown.trim()));
-            }
-        }
-        hits[first..].reverse();
+    /// Counts a hit for these terms, and says whether any of them had room for it.
+    fn spend(&mut self, terms: [bool; MAX_TERMS]) -> bool {
+        let fits = (0..MAX_TERMS).any(|term| terms[term] && self.has_room(term));
+        self.0.iter_mut().zip(terms).for_each(|(hits, holds)| *hits += usize::from(holds));
+        fits
     }
+}
+
+/// Opening thousands of files is most of the work, so every core takes a share.
+fn search_in_parallel(files: &[(usize, PathBuf)], patterns: &[Regex]) -> Vec<Hit> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let shares = files.chunks(files.len().div_ceil(cores).max(MIN_FILES_PER_THREAD));
+    thread::scope(|scope| {
+        let threads: Vec<_> = shares.map(|share| scope.spawn(|| search(share, patterns))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()).collect()
+    })
+}
+
+/// The hits in order of preference. Ledgers grow at the bottom, so a file's last lines come first.
+fn search(files: &[(usize, PathBuf)], patterns: &[Regex]) -> Vec<Hit> {
+    let (mut hits, mut budget) = (Vec::new(), Budget::default());
+    for (file, path) in files {
+        let wanted: Vec<usize> =
+            (0..patterns.len()).filter(|&term| budget.has_room(term)).collect();
+        if wanted.is_empty() {
+            break;
+        }
+        let text = disk::text(path).unwrap_or_default();
+        if !wanted.into_iter().any(|term| patterns[term].is_match(&text)) {
+            continue;
+        }
+        let lines: Vec<&str> = text.lines().collect();
+        for (index, line) in lines.into_iter().enumerate().rev() {
+            let places = array::from_fn(|term| Some(patterns.get(term)?.find(line)?.start()));
+            let terms = places.map(|place| place.is_some());
+            if let Some(at) = places.into_iter().flatten().next().filter(|_| budget.spend(terms)) {
+                let text = excerpt::around(line.as_bytes(), at, MAX_LINE_BYTES);
+                hits.push(Hit { file: *file, line: index + 1, text, terms });
+            }
+        }
+    }
+    hits
 }
 
 impl Recollection {

@@ -23,13 +23,10 @@ impl Brain {
             let lines = called.flat_map(|section| &section.lines);
             let mut items: Vec<String> =
                 lines.map(|line| one_line(markdown::bullet(line).unwrap_or(line), 160)).collect();
-            match items.len() {
-                0 => items.push("none".into()),
-                more if more > MAX_ITEMS => {
-                    drop(items.splice(MAX_ITEMS.., [format!("and {} more", more - MAX_ITEMS)]))
-                }
-                _ => {}
-            }
+            let more = items.len().saturating_sub(MAX_ITEMS);
+            items.truncate(MAX_ITEMS);
+            items.extend((more > 0).then(|| format!("and {more} more")));
+            items.extend(items.is_empty().then(|| "none".into()));
             rows.push((label, items));
         }
         rows.push(("Lines", self.sizes()));
@@ -80,7 +77,7 @@ impl Brain {
 
 fn last_save(repo: &Repo) -> String {
     let last = repo.ask("log", &["-1", "--format=%H %cr", "--", BRAIN_PATH]);
-    let (mut state, commits) = match last.split_once(' ') {
+    let (state, commits) = match last.split_once(' ') {
         Some((commit, age)) => {
             let since =
                 repo.ask("rev-list", &["--count", &format!("{commit}..HEAD"), "--", OUTSIDE_NEO]);
@@ -89,12 +86,12 @@ fn last_save(repo: &Repo) -> String {
         None => ("never committed".into(), 0),
     };
     let files = repo.uncommitted().lines().count();
-    if commits + files > 0 {
-        let (commits, files) = (
-            count(commits, "commit", "commits"),
-            count(files, "uncommitted file", "uncommitted files"),
-        );
-        state += &format!("; {commits} and {files} since; /neo:save records them");
+    let work = [
+        (commits > 0).then(|| count(commits, "later commit", "later commits")),
+        (files > 0).then(|| count(files, "uncommitted file", "uncommitted files")),
+    ];
+    match Vec::from_iter(work.into_iter().flatten()).join(" and ") {
+        work if work.is_empty() => state,
+        work => format!("{state}; {work}; /neo:save records new work"),
     }
-    state
 }

@@ -63,7 +63,7 @@ fn blamed(brain: &Brain, entry: &str) -> Option<String> {
     let named =
         named.split_whitespace().next()?.trim_matches(['`', '*', ',']).trim_end_matches('.');
     let named = named.trim_start_matches("/neo:").trim_start_matches(".neo/");
-    let stem = Path::new(named.trim_end_matches("/SKILL.md")).file_stem()?.to_str()?;
+    let stem = named.trim_end_matches("/SKILL.md").trim_end_matches(".md").rsplit('/').next()?;
     let guesses = [
         named.to_owned(),
         format!("skills/{stem}/SKILL.md"),

@@ -5,6 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use neo_testkit::{Action, Project};
 
+use crate::common::{Finish, neo};
 use crate::harness::*;
 
 const ACTIVE: &str = ".neo/brain/ACTIVE.md";
@@ -70,7 +71,7 @@ fn a_definition_cannot_let_neo_shadow_out() {
 #[test]
 fn active_is_held_to_150_lines() {
     let project = project();
-    let lines = |number| "line\n".repeat(number);
+    let lines = |number: usize| format!("## Next\n{}", "line\n".repeat(number - 1));
     let results = as_shadow(
         &project,
         "ask",
@@ -82,7 +83,7 @@ fn active_is_held_to_150_lines() {
     project.write(ACTIVE, lines(200));
     assert_eq!(refusals(&as_shadow(&project, "ask", [write(ACTIVE, &lines(180))])), [false]);
     assert_has(
-        &as_shadow(&project, "ask", [write(ACTIVE, &"x".repeat(17_000))])[0],
+        &as_shadow(&project, "ask", [write(ACTIVE, &(lines(1) + &"x".repeat(17_000)))])[0],
         "Only the first 16384 bytes",
     );
 }
@@ -153,6 +154,56 @@ fn files_edited_by_hand_keep_all_their_content() {
         project.read(".neo/brain/PROGRESS.md").unwrap(),
         format!("{progress}\r\n\r\n## 2026-03-01\r\n- Grew")
     );
+}
+
+#[test]
+fn no_kind_of_addition_by_hand_is_dropped_by_a_rewrite() {
+    let architecture = ".neo/brain/ARCHITECTURE.md";
+    let cases = [
+        (ACTIVE, "# Active\nAsk Ada first.\n## Next\n", "# Active\n## Next\n- Tea\n"),
+        (ACTIVE, "# Active\n## Next\n# Ada's\nCake.\n", "# Active\n## Next\n- Tea\n"),
+        (ACTIVE, "## Ada's\n```\nmake cake\n```\n", "## Ada's\n"),
+        (architecture, "## Ops\nWarm it.\nThen pour.\n", "## Stack\nRust\n## Ops\nWarm it.\n"),
+    ];
+    for (file, old, new) in cases {
+        let project = project();
+        project.write(file, old);
+        assert_has(&as_shadow(&project, "ask", [write(file, new)])[0], "Refused: that loses");
+        as_shadow(&project, "ask", [write(".neo/brain/topics/ada.md", old), write(file, new)]);
+        assert_eq!(project.read(file).unwrap(), new);
+    }
+}
+
+#[test]
+fn entries_take_the_place_of_placeholders_and_change_as_their_formats_say() {
+    let project = project();
+    let cases = [
+        (
+            "PROGRESS",
+            "> Dated.\n\n_No entries yet._\n",
+            "_No entries yet._",
+            "## 2026-02-02\n- Sold",
+        ),
+        ("FRICTION", "> Numbered.\n\n_No friction yet._\n", "_No friction yet._", "- [F-001] Oops"),
+        ("INDEX", "## Topics\n- [[tea]]\n- [[gone]]\n", "- [[gone]]\n", ""),
+        ("WORKFLOWS", "## candidate: brew\n- status: candidate\n", "s: candidate", "s: proposed"),
+        ("DECISIONS", "## Tea only\n- **Decision**: tea\n", "only", "only (reversed)"),
+    ];
+    let calls = cases.map(|(name, text, old, new)| {
+        let file = format!(".neo/brain/{name}.md");
+        project.write(&file, text);
+        edit(&file, old, new)
+    });
+    as_shadow(&project, "ask", calls).iter().for_each(|result| assert_has(result, "Edited"));
+}
+
+#[test]
+fn neo_shadow_is_jailed_as_the_main_agent_too() {
+    let (project, model) = (project(), Model::new());
+    model.then(MAIN, [write("out.txt", "")]);
+    neo(&project, &model.server).finish(["run", "--agent", "neo-shadow", "Go"]).success();
+    assert_has(&model.last(MAIN).tool_results()[0], "writes only inside");
+    assert_eq!(project.read("out.txt"), None);
 }
 
 #[test]

@@ -138,14 +138,13 @@ fn the_hold_belongs_to_its_conversation() {
     let (project, model) = (project(), Model::new());
     let mut chat = Chat::open(&project, &model, "trusted");
     chat.send("/neo:plan a menu");
-    let sessions = neo_session::Sessions::new(&project.home.join(".neo"));
-    let id = sessions.list().unwrap().sessions.remove(0).id;
+    chat.send("/clear");
+    chat.send("/redo");
+    model.then(MAIN, [write("a.txt", "")]);
+    assert_has(chat.send("Write").result(0), HELD);
     chat.send("/clear");
     model.then(MAIN, [write("a.txt", "")]);
     assert_has(chat.send("Write").result(0), "Created");
-    chat.send(&format!("/sessions {id}"));
-    model.then(MAIN, [write("b.txt", "")]);
-    assert_has(chat.send("Write").result(0), HELD);
 }
 
 #[test]

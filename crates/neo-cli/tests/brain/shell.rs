@@ -35,7 +35,7 @@ fn status_flags_what_wants_doing() {
         "Focus      Tea\nNext       1. Cake\n           2. Scones\nQuestions  none\n",
         "ACTIVE is over 150",
         "ARCHITECTURE is over 500",
-        "ago; 1 commit and 1 uncommitted file since; /neo:save",
+        "ago; 1 later commit and 1 uncommitted file; /neo:save",
         "/neo:gc",
     ] {
         assert_has(&status, part);
@@ -84,4 +84,17 @@ fn recall_prefers_identifiers_and_the_newest_and_stops_at_forty_hits_a_term() {
     );
     assert!(found.ends_with("2026-01-02.md:50: price_table, newer\n40 lines on \"price_table\", \"extraordinarily\", \"unmaintainable\".\n"), "{found}");
     assert_has(brain(&project, ["recall", "\"(a.*b)\""]), "1 line on");
+}
+
+#[test]
+fn recall_over_many_files_keeps_the_newest_of_a_common_term_and_finds_a_rare_one() {
+    let project = project();
+    for run in 0..300 {
+        project.write(&format!(".neo/runs/{run:03}.md"), "Oolong\n");
+    }
+    project.write(".neo/runs/001.md", "Oolong\r\nSencha\r\n");
+    let newest: String =
+        (260..300).rev().map(|run| format!(".neo/runs/{run}.md:1: Oolong\n")).collect();
+    let rest = ".neo/runs/001.md:2: Sencha\n41 lines on \"oolong\", \"sencha\".\n";
+    assert_eq!(brain(&project, ["recall", "oolong sencha"]), format!("exit 0\n{newest}{rest}"));
 }
