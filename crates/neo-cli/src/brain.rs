@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use neo_brain::{Brain, TRUST_TERMS};
 use neo_permissions::{Trust, TrustError, TrustStatus};
 use neo_workspace::git::Git;
@@ -31,7 +32,7 @@ pub(crate) enum BrainCommand {
 
 pub(crate) fn run(command: BrainCommand, invocation: &mut Invocation) -> anyhow::Result<()> {
     let places = invocation.places()?;
-    let brain = of_the_shell(&places, &invocation.env);
+    let brain = of_the_shell(&places, &invocation.env)?;
     let text = match command {
         BrainCommand::Init => format!(
             "Created:\n  {}\n/neo:init in a chat fills it in. `neo trust` turns on formatting and auto-commit.",
@@ -49,20 +50,22 @@ pub(crate) fn find(
     places: &Places,
     env: &Environment,
     for_git: impl Iterator<Item = (OsString, OsString)>,
-) -> Brain {
-    let days = env.text("NEO_GC_MAX_AGE_DAYS").and_then(|days| days.parse().ok());
-    Brain {
+) -> anyhow::Result<Brain> {
+    let days = env.text("NEO_GC_MAX_AGE_DAYS").map(|days| days.trim().parse()).transpose();
+    let days =
+        days.ok().context("NEO_GC_MAX_AGE_DAYS must be a whole number of days, such as 90")?;
+    Ok(Brain {
         root: places.root.clone(),
         defaults: places.defaults(),
         git: Git::new(for_git),
         search_path: env.path("PATH").iter().flat_map(std::env::split_paths).collect(),
         time_zone: env.time_zone(),
         max_lesson_days: days.unwrap_or(DEFAULT_LESSON_DAYS),
-    }
+    })
 }
 
 /// Reads no config, and so gives git no variable that could be a provider's key.
-fn of_the_shell(places: &Places, env: &Environment) -> Brain {
+fn of_the_shell(places: &Places, env: &Environment) -> anyhow::Result<Brain> {
     find(places, env, env.pairs().filter(|(name, _)| name == "PATH" || name == "HOME"))
 }
 
@@ -99,7 +102,7 @@ impl Consent {
 /// The brain's part of `neo trust`. Says whether the project has one.
 pub(crate) fn grant_trust(invocation: &mut Invocation) -> anyhow::Result<bool> {
     let places = invocation.places()?;
-    if !of_the_shell(&places, &invocation.env).exists() {
+    if !of_the_shell(&places, &invocation.env)?.exists() {
         return Ok(false);
     }
     let consent = Consent::of(&places);

@@ -7,6 +7,7 @@ mod children;
 mod library;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod teams;
 mod workshop;
 
 use std::sync::Arc;
@@ -27,8 +28,6 @@ use brain::Mind;
 use children::Children;
 pub(crate) use workshop::unknown_tool;
 use workshop::{Equipment, Rank, Workshop};
-
-const CONCURRENT_SUBAGENTS: usize = 8;
 
 /// Who an agent works for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,7 +73,7 @@ pub async fn assemble(
         }
     };
     let backend = backend(setup, saved.as_ref());
-    let memory = crate::brain::find(&setup.places, &setup.env, setup.child_environment());
+    let memory = crate::brain::find(&setup.places, &setup.env, setup.child_environment())?;
     let has_brain = setup.config.features.brain && memory.exists();
     let workshop = Arc::new(Workshop::new(setup, audience, has_brain)?);
     let definition = definition(setup, &workshop, saved.as_ref())?;
@@ -90,9 +89,9 @@ pub async fn assemble(
     let effort = args.effort.or(saved.and_then(|saved| saved.effort)).or(config.effort);
 
     let mut equipment = workshop.equip(provider, Rank::Main, agent_id::of_main(&setup.env))?;
-    let delegate = add_main_tools(&mut equipment, &workshop, &mind, setup, audience)?;
-    let delegate = delegate.filter(|tool| lists(definition, tool.name()));
     let mut slash: Vec<Arc<dyn SlashCommand>> = Vec::new();
+    let delegate = add_main_tools(&mut equipment, &workshop, &mind, setup, audience, &mut slash)?;
+    let delegate = delegate.filter(|tool| lists(definition, tool.name()));
     if audience == Audience::Person {
         slash.extend([
             workshop.permissions.clone() as Arc<dyn SlashCommand>,
@@ -164,6 +163,7 @@ fn add_main_tools(
     mind: &Arc<Mind>,
     setup: &Setup,
     audience: Audience,
+    slash: &mut Vec<Arc<dyn SlashCommand>>,
 ) -> anyhow::Result<Option<AnyTool>> {
     let (features, mut delegate) = (&setup.config.features, None);
     if features.subagents {
@@ -174,9 +174,14 @@ fn add_main_tools(
             setup.places.root.clone(),
             &workshop.defaults,
         )?;
-        delegate = Some(supervisor.tool());
-        equipment.tools.push(supervisor.tool());
+        let teams = teams::of(&supervisor, workshop, setup, audience);
+        delegate = Some(supervisor.tool(teams.clone()));
+        equipment.tools.extend(delegate.clone());
         equipment.agent.amend(|agent| agent.layer(supervisor));
+        if let Some(teams) = teams {
+            slash.extend((audience == Audience::Person).then(|| teams.clone() as _));
+            equipment.agent.amend(|agent| agent.layer(teams));
+        }
     }
     if features.workflow && audience == Audience::Person {
         let workflow = Workflow::new(&workshop.defaults)?;
@@ -255,7 +260,7 @@ fn backend(setup: &mut Setup, saved: Option<&Summary>) -> Backend {
 fn limits(setup: &Setup) -> Limits {
     let subagents = &setup.config.subagents;
     Limits {
-        concurrent: CONCURRENT_SUBAGENTS,
+        concurrent: subagents.max_concurrent,
         per_turn: subagents.max_per_turn,
         requests: subagents.max_requests,
         time: Duration::from_mins(subagents.max_minutes.into()),

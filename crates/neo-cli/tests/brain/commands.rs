@@ -231,3 +231,17 @@ fn init_is_suggested_once_in_a_long_chat_without_a_brain() {
     assert_eq!(shown.concat().matches("/neo:init").count(), 1);
     assert!(shown[0].is_empty() && !model.last(MAIN).contains("/neo:init"));
 }
+
+#[test]
+fn a_code_graph_is_mentioned_only_with_the_program_that_reads_it() {
+    let (project, model) = (project(), Model::new());
+    project.write("graph.json", "{}");
+    let path = project.home.join("bin").display().to_string();
+    let is_mentioned = || {
+        Chat::with(&project, &model, "readonly", &[("PATH", &path)]).send("Hello");
+        model.last(MAIN).contains("graphify query")
+    };
+    assert!(!is_mentioned());
+    project.write_home("bin/graphify", "");
+    assert!(is_mentioned());
+}

@@ -57,10 +57,10 @@ fn gc_flags_lessons_however_their_dates_are_spelt() {
     insta::assert_snapshot!(scan);
     project.write(".neo/brain/LESSONS.md", format!("\u{feff}{}", lessons.replace('\n', "\r\n")));
     assert_eq!(brain(&project, ["gc"]), scan);
-    assert_has(
-        offline(&project).env("NEO_GC_MAX_AGE_DAYS", "99999").finish(["brain", "gc"]).stdout,
-        " 0 aged",
-    );
+    let with_days =
+        |days| offline(&project).env("NEO_GC_MAX_AGE_DAYS", days).finish(["brain", "gc"]);
+    assert_has(with_days("99999").stdout, " 0 aged");
+    assert_has(with_days("90d").stderr, "must be a whole number of days");
 }
 
 #[test]
