@@ -87,6 +87,13 @@ impl Permissions {
         self.in_role(if self.role == Role::Main { Role::Child } else { self.role })
     }
 
+    /// As [`child`](Self::child), for an agent whose `workspace` is another checkout of the
+    /// project. Rules for the project's files apply to their counterparts there.
+    pub fn child_in(&self, workspace: Workspace) -> Result<Arc<Self>, SetupError> {
+        let policy = Arc::new(self.policy.moved_to(workspace)?);
+        Ok(Self::with(policy, self.role, self.prompts.clone()).child())
+    }
+
     /// As [`child`](Self::child), for an agent that may not write or run anything in any mode.
     pub fn read_only_child(&self) -> Arc<Self> {
         self.in_role(Role::ReadOnlyChild)

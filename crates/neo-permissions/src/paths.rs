@@ -12,11 +12,13 @@ use neo_workspace::{Workspace, resolve, split_glob};
 pub(crate) struct Places {
     pub workspace: Workspace,
     pub home: Option<PathBuf>,
+    /// The project's root, if the workspace is another checkout of it.
+    original: Option<PathBuf>,
 }
 
 impl Places {
-    pub fn new(workspace: Workspace, home: Option<&Path>) -> Arc<Self> {
-        Arc::new(Self { workspace, home: home.map(real) })
+    pub fn new(workspace: Workspace, home: Option<&Path>, original: Option<&Path>) -> Arc<Self> {
+        Arc::new(Self { workspace, home: home.map(real), original: original.map(Into::into) })
     }
 
     /// What a shell in `folder` means by `word`, with links not yet followed.
@@ -71,7 +73,10 @@ impl PathPattern {
         let (fixed, rest) = split_glob(glob);
         let root = places.workspace.root();
         let in_project = fixed.strip_prefix('/').map(|fixed| root.join(fixed));
-        let anchors = [places.locate(root, fixed)].into_iter().chain(in_project);
+        let anchor = real(&places.locate(root, fixed));
+        let copied = places.original.as_ref().and_then(|it| anchor.strip_prefix(it).ok());
+        let copied = copied.map(|rest| root.join(rest));
+        let anchors = [anchor].into_iter().chain(in_project).chain(copied);
         Some((anchors.map(|anchor| real(&anchor)).collect(), rest))
     }
 }

@@ -66,6 +66,15 @@ impl Workspace {
         Self { temp: Some(folder.into()), ..self }
     }
 
+    /// The same workspace with another checkout of the project, at `root`, in the project's place.
+    /// Work starts at that root.
+    pub fn moved_to(&self, root: &Path) -> Result<Self, PathError> {
+        let root = existing_folder(root)?;
+        let mut moved = Self { cwd: root.clone(), root, ..self.clone() };
+        moved.added.retain(|folder| !folder.starts_with(&self.root));
+        Ok(moved)
+    }
+
     /// Where commands start, and what relative paths start from.
     pub fn cwd(&self) -> &Path {
         &self.cwd

@@ -5,10 +5,11 @@ mod files;
 mod secrets;
 
 use std::cell::LazyCell;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, Weak};
 
 use neo_core::{Call, Effect, Terms, text};
-use neo_workspace::Defaults;
+use neo_workspace::{Defaults, Workspace};
 
 use crate::decision::{Objection, Remedy, allow_flag};
 use crate::lists::Lists;
@@ -21,9 +22,9 @@ use crate::{Mode, Rule, Settings, SetupError};
 pub(crate) struct Policy {
     pub attended: bool,
     sandbox_available: bool,
-    mode: RwLock<Mode>,
+    live: Arc<Live>,
     /// The configured rules, then the session's grants.
-    allow: RwLock<Rules>,
+    allow: Arc<RwLock<Rules>>,
     /// The allow rules without the grants: a host that was public when granted may be so no longer.
     configured: Rules,
     deny: Rules,
@@ -32,6 +33,21 @@ pub(crate) struct Policy {
     protected: PathSet,
     lists: Lists,
     places: Arc<Places>,
+    made_from: (Settings, Defaults),
+}
+
+/// What the user changes during a session, which holds in every checkout.
+#[derive(Default)]
+struct Live {
+    mode: RwLock<Mode>,
+    grants: Mutex<Grants>,
+}
+
+#[derive(Default)]
+struct Grants {
+    granted: Vec<Rule>,
+    /// The allow rules of each checkout.
+    checkouts: Vec<Weak<RwLock<Rules>>>,
 }
 
 /// The agent whose calls are judged.
@@ -55,7 +71,26 @@ struct Case<'a> {
 
 impl Policy {
     pub fn new(settings: Settings, defaults: &Defaults) -> Result<Self, SetupError> {
-        let places = Places::new(settings.workspace, settings.home.as_deref());
+        let mode = settings.mode;
+        let policy = Self::sharing(&Arc::default(), settings, defaults, None)?;
+        policy.set_mode(mode).map(|()| policy)
+    }
+
+    /// The same rules for another checkout of the project.
+    pub fn moved_to(&self, workspace: Workspace) -> Result<Self, SetupError> {
+        let (settings, defaults) = &self.made_from;
+        let original = Some(settings.workspace.root());
+        Self::sharing(&self.live, Settings { workspace, ..settings.clone() }, defaults, original)
+    }
+
+    fn sharing(
+        live: &Arc<Live>,
+        settings: Settings,
+        defaults: &Defaults,
+        original: Option<&Path>,
+    ) -> Result<Self, SetupError> {
+        let made_from = (settings.clone(), defaults.clone());
+        let places = Places::new(settings.workspace, settings.home.as_deref(), original);
         let lists = Lists::load(defaults)?;
         // Neo's own folder can have any name. A project that lies inside it is still a project.
         let neo_home = defaults.neo_home.as_deref().map(real);
@@ -68,11 +103,15 @@ impl Policy {
             PathSet::new(listed.chain(own.map(|own| (own, Reach::FromRoot))).collect(), &places)
         };
         let approvals = settings.tool_approvals.into_iter().filter(|_| settings.attended);
-        let policy = Self {
+        let mut grants = live.grants.lock().unwrap_or_else(PoisonError::into_inner);
+        let allowed = settings.allow.iter().chain(&grants.granted).cloned();
+        let allow = Arc::new(RwLock::new(Rules::new(allowed, &places)));
+        grants.checkouts.push(Arc::downgrade(&allow));
+        Ok(Self {
             attended: settings.attended,
             sandbox_available: settings.sandbox_available,
-            mode: RwLock::default(),
-            allow: RwLock::new(Rules::new(settings.allow.clone(), &places)),
+            live: Arc::clone(live),
+            allow,
             configured: Rules::new(settings.allow, &places),
             deny: Rules::new(settings.deny, &places),
             approvals: Rules::new(approvals.flat_map(|approval| approval.rules), &places),
@@ -80,13 +119,12 @@ impl Policy {
             protected: paths(&lists.protected_paths, ""),
             lists,
             places,
-        };
-        policy.set_mode(settings.mode)?;
-        Ok(policy)
+            made_from,
+        })
     }
 
     pub fn mode(&self) -> Mode {
-        *self.mode.read().unwrap_or_else(PoisonError::into_inner)
+        *self.live.mode.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn set_mode(&self, mode: Mode) -> Result<(), SetupError> {
@@ -98,7 +136,7 @@ impl Policy {
         if self.lacks_sandbox(mode) && !self.attended {
             return Err(SetupError::NoSandbox);
         }
-        *self.mode.write().unwrap_or_else(PoisonError::into_inner) = mode;
+        *self.live.mode.write().unwrap_or_else(PoisonError::into_inner) = mode;
         Ok(())
     }
 
@@ -106,8 +144,12 @@ impl Policy {
         mode == Mode::Auto && !self.sandbox_available
     }
 
-    pub fn grant(&self, rules: impl IntoIterator<Item = Rule>) {
-        self.allow.write().unwrap_or_else(PoisonError::into_inner).extend(rules);
+    pub fn grant(&self, rules: Vec<Rule>) {
+        let mut grants = self.live.grants.lock().unwrap_or_else(PoisonError::into_inner);
+        for allow in grants.checkouts.iter().filter_map(Weak::upgrade) {
+            allow.write().unwrap_or_else(PoisonError::into_inner).extend(rules.clone());
+        }
+        grants.granted.extend(rules);
     }
 
     fn allow(&self) -> RwLockReadGuard<'_, Rules> {
