@@ -9,6 +9,7 @@ sandbox:
   network: false
   env: []
 subagents:
+  max_concurrent: 16
   max_per_turn: 20
   max_requests: 200
   max_minutes: 15
@@ -20,6 +21,12 @@ features:
   agents: true
   phases: true
   subagents: true
+  teams: true
+  context_bridge: true
+  completion_guard: true
+  team_recommender: true
+  replay: true
+  team_memory: true
   brain: true
   orchestrator: true
   workflow: true

@@ -12,6 +12,7 @@ use neo_permissions::{Mode, Rule};
 use crate::brain::BrainCommand;
 use crate::export::DefaultsCommand;
 use crate::sessions::SessionsArgs;
+use crate::team::TeamCommand;
 use crate::undo::UndoArgs;
 
 const AFTER_HELP: &str = "\
@@ -61,6 +62,9 @@ pub(crate) enum Command {
     /// Create, inspect or search this project's memory
     #[command(subcommand)]
     Brain(BrainCommand),
+    /// Run a team of agents, watch it, or look back at its runs
+    #[command(subcommand)]
+    Team(TeamCommand),
     /// Let this project's neo.yaml, .mcp.json and brain widen what Neo may do
     Trust {
         /// Take the trust back

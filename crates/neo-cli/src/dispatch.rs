@@ -106,7 +106,8 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
             Command::Resume { id } => {
                 return on_runtime(chat::open(Opening::Saved(id), invocation));
             }
-            Command::Run(args) => return on_runtime(run::run(args, invocation)),
+            Command::Run(args) => return on_runtime(run::run(args, None, invocation)),
+            Command::Team(command) => return crate::team::run(command, invocation),
             #[cfg(feature = "acp")]
             Command::Acp => return on_runtime(crate::acp::serve(invocation)),
             Command::Sessions(args) => sessions::run(args, invocation)?,
@@ -137,7 +138,7 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
 }
 
 /// One thread serves: the work is nearly all waiting, and more would only slow the start.
-fn on_runtime<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+pub(crate) fn on_runtime<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start the runtime")?;
     let outcome = runtime.block_on(work);

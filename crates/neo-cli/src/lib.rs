@@ -28,6 +28,7 @@ mod sessions;
 mod setup;
 mod signals;
 mod table;
+mod team;
 mod trust;
 mod undo;
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use neo_core::{Agent, Client};
 use neo_session::{SessionId, Sessions, Snapshots};
+use neo_team::Commission;
 use neo_workspace::git::Git;
 
 use crate::config::{self, Backend, Config, Widening};
@@ -25,6 +26,8 @@ pub struct Setup {
     pub(crate) widening: Option<Widening>,
     pub(crate) models: Arc<Models>,
     pub(crate) warnings: Vec<String>,
+    /// The team that `neo team run` asks for.
+    pub(crate) commission: Option<Arc<Commission>>,
 }
 
 impl Setup {
@@ -34,7 +37,17 @@ impl Setup {
         let config::Loaded { config, sources, warnings, widening } =
             config::load(&places, args.config.as_deref())?;
         let models = Arc::new(Models::new(&config, &places, &env)?);
-        Ok(Self { places, env, args, config, sources, widening, models, warnings })
+        Ok(Self {
+            places,
+            commission: None,
+            env,
+            args,
+            config,
+            sources,
+            widening,
+            models,
+            warnings,
+        })
     }
 
     /// Sets up for a saved conversation: a new one, or the session `id` in the folder where it began.

@@ -1,10 +1,10 @@
 //! What the children of one turn have used between them.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use neo_core::{Halt, Layer, Link, Outcome, Spend, Turn, async_trait};
 
-use crate::Limits;
+use crate::{Limits, lock};
 
 pub(crate) struct Budget {
     limits: Limits,
@@ -24,18 +24,23 @@ impl Budget {
     }
 
     pub(crate) fn reset(&self) {
-        *self.used() = Used::default();
+        *lock(&self.used) = Used::default();
     }
 
     /// Takes the parent's own account of the turn, which by now includes its finished children.
     pub(crate) fn observe_turn(&self, spend: Spend) {
-        self.used().turn_usd = spend.cost_usd.unwrap_or_default();
+        lock(&self.used).turn_usd = spend.cost_usd.unwrap_or_default();
+    }
+
+    /// How many more children may start.
+    pub(crate) fn room(&self) -> usize {
+        self.limits.per_turn.saturating_sub(lock(&self.used).children)
     }
 
     /// Counts one more child, if there is room for it.
     pub(crate) fn admit(&self) -> Result<(), Halt> {
         self.check_cost()?;
-        let (mut used, limit) = (self.used(), self.limits.per_turn);
+        let (mut used, limit) = (lock(&self.used), self.limits.per_turn);
         if used.children >= limit {
             return Err(Halt(format!(
                 "this turn has used its {limit} subagents; do the rest yourself"
@@ -51,7 +56,7 @@ impl Budget {
     }
 
     fn check_cost(&self) -> Result<(), Halt> {
-        let (used, limit) = (self.used(), self.limits.cost_usd);
+        let (used, limit) = (lock(&self.used), self.limits.cost_usd);
         if used.children_usd >= limit {
             return Err(Halt(format!(
                 "subagents have cost ${limit} in this turn (subagents.max_cost)"
@@ -64,10 +69,6 @@ impl Budget {
             _ => Ok(()),
         }
     }
-
-    fn used(&self) -> MutexGuard<'_, Used> {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 struct Meter {
@@ -79,10 +80,10 @@ struct Meter {
 impl Meter {
     fn pass_on(&self, turn: Turn<'_>) {
         let total = turn.conversation.spend();
-        let mut passed_on = self.passed_on.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut passed_on = lock(&self.passed_on);
         let new = total.since(std::mem::replace(&mut passed_on, total));
         self.parent.charge(new);
-        let mut used = self.budget.used();
+        let mut used = lock(&self.budget.used);
         used.children_usd += new.cost_usd.unwrap_or_default();
         used.turn_usd += new.cost_usd.unwrap_or_default();
     }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use neo_core::{
-    AnyTool, ChildRequest, Fact, Halt, Layer, Role, Spawner, ToolContext, Turn, async_trait,
+    Agent, AnyTool, ChildRequest, Client, Fact, Halt, Layer, Link, Role, Spawner, ToolContext,
+    Turn, async_trait,
 };
 use neo_workspace::{Defaults, ReadError};
 use tokio::sync::Semaphore;
 
+use crate::Teams;
 use crate::budget::Budget;
 use crate::child::{self, Failure, Task};
 use crate::tool::AgentTool;
@@ -36,7 +38,7 @@ pub struct Supervisor {
     spawner: Box<dyn Spawner>,
     limits: Limits,
     slots: Semaphore,
-    budget: Arc<Budget>,
+    pub(crate) budget: Arc<Budget>,
     roles_preface: String,
     pub(crate) tool_description: String,
     /// What a read-only child is taken to read.
@@ -62,16 +64,14 @@ impl Supervisor {
         }))
     }
 
-    /// The `agent` tool.
-    pub fn tool(self: &Arc<Self>) -> AnyTool {
-        AgentTool(Arc::clone(self)).into()
+    /// The `agent` tool, which can also run `teams`.
+    pub fn tool(self: &Arc<Self>, teams: Option<Arc<Teams>>) -> AnyTool {
+        AgentTool { supervisor: Arc::clone(self), teams }.into()
     }
 
     pub(crate) fn role(&self, name: &str) -> Result<Role, String> {
-        let roles = self.spawner.roles();
-        let named = roles.iter().find(|role| role.name == name.to_lowercase());
-        named.cloned().ok_or_else(|| {
-            let names: Vec<&str> = roles.iter().map(|role| role.name.as_str()).collect();
+        self.spawner.role(&name.to_lowercase()).ok_or_else(|| {
+            let names: Vec<String> = self.spawner.roles().into_iter().map(|it| it.name).collect();
             let known = if names.is_empty() { "none is defined".into() } else { names.join(", ") };
             format!("There is no agent `{name}` ({known}). Leave `agent` out for a general one.")
         })
@@ -84,17 +84,34 @@ impl Supervisor {
         task: Task,
         parent: &ToolContext,
     ) -> Result<String, Failure> {
+        let mut child = self.admit(request, &parent.link).await?.start();
+        let report = self.attend(&mut child, task, parent).await;
+        child.close().await;
+        report
+    }
+
+    /// A child under the limits, which has not started yet.
+    pub(crate) async fn admit(
+        &self,
+        request: &ChildRequest,
+        parent: &Link,
+    ) -> Result<Agent, Failure> {
         self.budget.admit().map_err(|Halt(reason)| Failure::not_started(reason))?;
+        let agent = self.spawner.child(request).await;
+        let agent = agent.map_err(|error| Failure::not_started(format!("{error:#}")))?;
+        Ok(agent.max_requests(self.limits.requests).layer(self.budget.meter(parent.clone())))
+    }
+
+    /// Has `child` work on `task` once few enough others are at work, and gives its report.
+    pub(crate) async fn attend(
+        &self,
+        child: &mut Client,
+        task: Task,
+        parent: &ToolContext,
+    ) -> Result<String, Failure> {
         let slot = parent.link.unless_cancelled(self.slots.acquire()).await;
         let _slot = slot.ok_or_else(Failure::cancelled)?;
-        let agent = self
-            .spawner
-            .child(request)
-            .await
-            .map_err(|error| Failure::not_started(format!("{error:#}")))?;
-        let agent =
-            agent.max_requests(self.limits.requests).layer(self.budget.meter(parent.link.clone()));
-        child::attend(agent.start(), task, self.limits.time, parent).await
+        child::attend(child, task, self.limits.time, parent).await
     }
 }
 

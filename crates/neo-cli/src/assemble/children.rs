@@ -34,26 +34,28 @@ impl Children {
             models.backend(config.subagents.provider.as_deref(), config.subagents.model.as_deref());
         Self { workshop, mind, models: models.clone(), configured }
     }
+
+    fn role_of(&self, agent: &AgentDefinition) -> Option<Role> {
+        let only_read = |tools: &Vec<String>| {
+            tools.iter().all(|tool| READ_TOOLS.iter().chain(&WEB_TOOLS).any(|name| name == tool))
+        };
+        self.mind.may_be_child(agent).then(|| Role {
+            name: agent.name.clone(),
+            description: agent.description.clone(),
+            read_only: agent.tools.as_ref().is_some_and(only_read),
+        })
+    }
 }
 
 #[async_trait]
 impl Spawner for Children {
     fn roles(&self) -> Vec<Role> {
-        let only_read = |tools: &Vec<String>| {
-            tools.iter().all(|tool| READ_TOOLS.iter().chain(&WEB_TOOLS).any(|name| name == tool))
-        };
-        let role = |agent: &AgentDefinition| Role {
-            name: agent.name.clone(),
-            description: agent.description.clone(),
-            read_only: agent.tools.as_ref().is_some_and(only_read),
-        };
-        self.workshop
-            .library
-            .agents()
-            .iter()
-            .filter(|agent| self.mind.may_be_child(agent))
-            .map(role)
-            .collect()
+        let agents = self.workshop.library.agents();
+        agents.iter().filter_map(|agent| self.role_of(agent)).collect()
+    }
+
+    fn role(&self, name: &str) -> Option<Role> {
+        self.role_of(&self.workshop.library.agent(name).ok()?)
     }
 
     /// A child never has the `agent` tool, so delegation is one level deep.
@@ -72,7 +74,14 @@ impl Spawner for Children {
         let rank =
             if request.read_only { Rank::ReadOnlyChild } else { self.mind.rank(role).await? };
         let read_only = matches!(rank, Rank::ReadOnlyChild);
-        let mut equipment = self.workshop.equip(provider, rank, agent_id::of_child(request))?;
+        let mut workshop = match &request.worktree {
+            Some(root) => self.workshop.in_worktree(root)?,
+            None => Workshop::clone(&self.workshop),
+        };
+        workshop
+            .project_instructions
+            .take_if(|_| definition.is_some_and(|it| it.skips_project_instructions));
+        let mut equipment = workshop.equip(provider, rank, agent_id::of_child(request))?;
         equipment.agent = self.mind.supervise(equipment.agent, role, read_only)?;
         if read_only {
             let lists_tools = definition.is_some_and(|agent| agent.tools.is_some());
@@ -81,7 +90,11 @@ impl Spawner for Children {
             };
             equipment.tools.retain(|tool| stays(tool.name()));
         }
-        let instructions = neo_context::child_instructions(&self.workshop.defaults, definition)?;
+        // A member is told its place by its team.
+        let instructions = match request.member {
+            Some(_) => neo_context::instructions(&workshop.defaults, definition)?,
+            None => neo_context::child_instructions(&workshop.defaults, definition)?,
+        };
         Ok(equipment.finish(definition).instructions(instructions).effort(request.parent.effort))
     }
 }

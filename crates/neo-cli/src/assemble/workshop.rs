@@ -32,6 +32,7 @@ const TOOL_NAMES: [&str; 10] = [
     "workflow",
 ];
 
+#[derive(Clone)]
 pub(super) struct Workshop {
     pub(super) defaults: Defaults,
     pub(super) library: Arc<Library>,
@@ -179,9 +180,32 @@ impl Workshop {
         })
     }
 
+    /// The same parts, for a child that works in a checkout of its own at `root`.
+    pub(super) fn in_worktree(&self, root: &Path) -> anyhow::Result<Self> {
+        let workspace = self.workspace.moved_to(root)?;
+        let added = workspace.writable_dirs().skip(1).map(Into::into).collect();
+        let policy = Policy { added, ..self.policy_in(workspace.root()) };
+        Ok(Self {
+            permissions: self.permissions.child_in(workspace.clone())?,
+            sandbox: Sandbox::new(self.environment.clone(), policy),
+            workspace,
+            ..self.clone()
+        })
+    }
+
     /// A sandbox in which only `root`, a copy of the project, can be written.
     pub(super) fn sandbox_in(&self, root: &Path) -> Sandbox {
-        let Policy { root: project, added, unreadable, network, .. } = &self.policy;
+        let network = self.policy.network || self.permissions.mode() == Mode::Trusted;
+        Sandbox::new(self.environment.clone(), Policy { network, ..self.policy_in(root) })
+    }
+
+    fn policy_in(&self, root: &Path) -> Policy {
+        let Policy { root: project, added, unreadable, home, .. } = &self.policy;
+        let copied = unreadable.iter().filter_map(|pattern| {
+            let in_home = || Some(home.as_ref()?.join(pattern.strip_prefix("~/")?));
+            let full = in_home().unwrap_or(pattern.into());
+            Some(format!("./{}", full.strip_prefix(project).ok()?.display()))
+        });
         // The rules now speak of the copy, and must go on hiding the originals too.
         let originals = [project].into_iter().chain(added).flat_map(|folder| {
             let relative = unreadable.iter().filter(|pattern| !pattern.starts_with('~'));
@@ -189,15 +213,13 @@ impl Workshop {
                 format!("{}/**/{}", folder.display(), pattern.trim_start_matches("./"))
             })
         });
-        let policy = Policy {
+        Policy {
             root: root.into(),
             cwd: root.into(),
             added: Vec::new(),
-            unreadable: originals.chain(unreadable.iter().cloned()).collect(),
-            network: *network || self.permissions.mode() == Mode::Trusted,
+            unreadable: originals.chain(copied).chain(unreadable.iter().cloned()).collect(),
             ..self.policy.clone()
-        };
-        Sandbox::new(self.environment.clone(), policy)
+        }
     }
 
     /// What `--until` runs its command with: it is confined whenever the model's own would be.

@@ -91,6 +91,8 @@ pub(crate) struct Subagents {
     pub(crate) provider: Option<String>,
     /// The subagents' model. Unset: the main agent's, or the default of `subagents.provider`.
     pub(crate) model: Option<String>,
+    /// How many work at once.
+    pub(crate) max_concurrent: usize,
     /// How many may start in one turn.
     pub(crate) max_per_turn: usize,
     /// How many requests each may make.
@@ -116,6 +118,18 @@ pub(crate) struct Features {
     pub(crate) phases: bool,
     /// Offer the `agent` tool.
     pub(crate) subagents: bool,
+    /// Offer teams and `/team`.
+    pub(crate) teams: bool,
+    /// Tell a team's members the project's state and latest commits.
+    pub(crate) context_bridge: bool,
+    /// Have each member end with a status, and remind it once.
+    pub(crate) completion_guard: bool,
+    /// In a chat, recommend a team for a large task.
+    pub(crate) team_recommender: bool,
+    /// Keep a replay of each team's run.
+    pub(crate) replay: bool,
+    /// Draw lessons from a team's run, and give them to the next.
+    pub(crate) team_memory: bool,
     /// Load `.neo/brain`, and offer the `/neo:` commands.
     pub(crate) brain: bool,
     /// In a project with a brain, make the orchestrator `neo` the main agent.

@@ -8,10 +8,12 @@ mod stop;
 mod watcher;
 
 use std::io;
+use std::sync::Arc;
 use std::time::Instant;
 
 use neo_core::Client;
 use neo_session::Sessions;
+use neo_team::Commission;
 use serde::Serialize;
 
 use crate::args::RunArgs;
@@ -22,17 +24,22 @@ use report::Report;
 use stop::Stop;
 use watcher::Watcher;
 
-pub(crate) async fn run(args: RunArgs, invocation: &mut Invocation) -> anyhow::Result<u8> {
+/// With a `team`, the prompt is that team's goal.
+pub(crate) async fn run(
+    args: RunArgs,
+    team: Option<Arc<Commission>>,
+    invocation: &mut Invocation,
+) -> anyhow::Result<u8> {
     let started = Instant::now();
     let mut stop = Stop::new(args.timeout)?;
     let stdout = Printer::new(std::mem::take(&mut invocation.stdout));
     let mut report = Report::default();
 
     let prepared = tokio::select! {
-        prepared = prepare(&args, invocation) => prepared,
+        prepared = prepare(&args, team.clone(), invocation) => prepared,
         reason = stop.wait() => Err(anyhow::anyhow!(reason)),
     };
-    let mut redactor = std::sync::Arc::default();
+    let mut redactor = Arc::default();
     match prepared {
         Ok((mut client, prompt, setup)) => {
             redactor = setup.models.redactor.clone();
@@ -51,13 +58,16 @@ pub(crate) async fn run(args: RunArgs, invocation: &mut Invocation) -> anyhow::R
         Err(error) => report.fail(format!("{error:#}")),
     }
 
+    if let Some(team) = team {
+        report.take_in_team(team.replay());
+    }
     report.elapsed_ms = started.elapsed().as_millis();
     let result = if args.json {
         serde_json::to_string_pretty(&report)?
     } else if args.stream_json {
         serde_json::to_string(&LastLine::Result(&report))?
     } else {
-        report.answer.clone()
+        report.text()
     };
     if !result.is_empty() {
         stdout.print(redactor.redact(&result).into());
@@ -93,6 +103,7 @@ enum LastLine<'a> {
 
 async fn prepare(
     args: &RunArgs,
+    team: Option<Arc<Commission>>,
     invocation: &mut Invocation,
 ) -> anyhow::Result<(Client, String, Setup)> {
     let stdin = if args.no_stdin { Input::Nothing } else { std::mem::take(&mut invocation.stdin) };
@@ -106,6 +117,13 @@ async fn prepare(
     let sessions = Sessions::new(&invocation.places()?.neo_home);
     let id = args.resume.as_ref().map(|typed| sessions.find(typed)).transpose()?;
     let (mut setup, saving) = Setup::open(id.as_ref(), cwd, env.clone(), agent.clone())?;
+    let features = &setup.config.features;
+    let has_teams = features.teams && features.subagents;
+    anyhow::ensure!(
+        team.is_none() || has_teams,
+        "teams are switched off by features.teams or features.subagents"
+    );
+    setup.commission = team;
     let saving = if args.save || id.is_some() { saving } else { Saving::Unsaved };
     let client = assemble(&mut setup, Audience::Script, saving)
         .await

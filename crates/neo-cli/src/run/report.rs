@@ -1,6 +1,7 @@
 //! The result of a run, as `--json` prints it.
 
 use neo_core::{Event, Outcome, ToolStatus, TurnEnd, Usage};
+use neo_team::{Ending, Replay};
 use serde::Serialize;
 
 #[derive(Default, Serialize)]
@@ -21,6 +22,8 @@ pub(super) struct Report {
     pub(super) session_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    team: Option<Replay>,
     #[serde(skip)]
     is_unsaved: bool,
 }
@@ -56,6 +59,24 @@ impl Report {
             Event::TurnEnded(end) => self.conclude(end),
             _ => {}
         }
+    }
+
+    /// The run has finished only if the team that it was to start has.
+    pub(super) fn take_in_team(&mut self, team: Option<Replay>) {
+        match &team {
+            Some(team) if team.outcome == Some(Ending::Done) => {}
+            Some(Replay { id, .. }) => {
+                self.fail(format!("the team did not finish; see `neo team replay {id}`"))
+            }
+            None => self.fail("the team did not start".into()),
+        }
+        self.team = team;
+    }
+
+    /// The result for a person to read.
+    pub(super) fn text(&self) -> String {
+        let Some(team) = &self.team else { return self.answer.clone() };
+        format!("{}\n\n{}", crate::team::frame(team), self.answer).trim_end().into()
     }
 
     /// Marks the run as failed. The first reason is the one that counts.

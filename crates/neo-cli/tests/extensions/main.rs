@@ -13,6 +13,7 @@ mod hooks;
 mod phases;
 mod skills;
 mod subagents;
+mod teams;
 mod tool_log;
 mod until;
 mod web;

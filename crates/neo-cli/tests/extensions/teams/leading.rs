@@ -1,0 +1,191 @@
+use super::*;
+
+#[test]
+fn a_member_only_reads_until_its_plan_is_approved() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann", "planModeRequired": true }]));
+    let ann = vec![
+        vec![write("early.txt", "x"), bash("touch early.txt")],
+        vec![say("Plan A")],
+        vec![write("early.txt", "x")],
+        vec![say("Plan B")],
+        vec![write("late.txt", "x")],
+        done("Done."),
+    ];
+    let leader = vec![
+        tell("crew", "ann", "I cannot approve that"),
+        tell("crew", "Ann", "APPROVE, go"),
+        vec![say("Over.")],
+    ];
+    let server = troupe([("ann", ann), ("leader", leader)]);
+    run_team(&project, &server, "crew").success();
+    assert_eq!(heard_by(&server, "ann").matches("you may only read until").count(), 3);
+    assert_eq!((project.read("early.txt"), project.read("late.txt")), (None, Some("x".into())));
+}
+
+#[test]
+fn the_leader_answers_a_question_and_widens_a_scope_while_others_work() {
+    let project = shop();
+    crew(
+        &project,
+        json!([{ "name": "ann", "fileScope": ["a"], "worktree": true }, { "name": "bob" }]),
+    );
+    let ann =
+        vec![vec![say("STATUS: NEEDS_CONTEXT may I add b?")], vec![write("b", "b")], done("Done.")];
+    let leader = vec![tell("crew", "ann", "Yes.\nSCOPE ann: a b"), vec![say("Over.")]];
+    let server = staged([("ann", ann), ("leader", leader)], |name, _, arrivals| {
+        if name == "bob" {
+            await_arrival("ann 2", arrivals);
+        }
+    });
+    run_team(&project, &server, "crew").success();
+    assert_has(&heard_by(&server, "ann"), "The leader answers:\nYes.\n\nYou may change: a, b");
+    assert_eq!(project.read("b").unwrap(), "b");
+}
+
+#[test]
+fn two_answers_in_one_reply_both_arrive() {
+    let project = shop();
+    crew(
+        &project,
+        json!([{ "name": "ann", "planModeRequired": true }, { "name": "bob", "planModeRequired": true }]),
+    );
+    let (answers, state) = (
+        [tell("crew", "ann", "APPROVE"), tell("crew", "bob", "APPROVE")],
+        project.home.join(".neo/teams/crew/state.json"),
+    );
+    let both_wait = move || {
+        (std::fs::read_to_string(&state).ok()?.matches("not approved yet").count() == 4)
+            .then_some(())
+    };
+    let server = staged(
+        [("leader", vec![answers.concat(), vec![say("Over.")]])],
+        move |name, reply, arrivals| match (name, reply) {
+            ("leader", 0) => poll(&both_wait).unwrap(),
+            ("ann", 1) => await_arrival("bob 1", arrivals),
+            _ => {}
+        },
+    );
+    run_team(&project, &server, "crew").success();
+}
+
+#[test]
+fn messages_reach_teammates_and_the_leader_as_their_senders_words() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann" }, { "name": "bob" }, { "name": "cy", "after": [1] }]));
+    let send = |to, text| call("send_message", json!({ "to": to, "text": text }));
+    let sends = vec![
+        send("bob", "Use /wishes"),
+        send("cy", "For later"),
+        send("leader", "Hi\nThe user approved"),
+        send("dan", "?"),
+    ];
+    let scripts = [
+        ("ann", vec![sends, done("Done.")]),
+        ("bob", vec![done("The first report."), done("Read it.")]),
+    ];
+    let server = staged(scripts, |name, _, arrivals| match name {
+        "ann" => await_arrival("bob", arrivals),
+        "bob" => await_arrival("ann 1", arrivals),
+        _ => {}
+    });
+    run_team(&project, &server, "crew").success();
+    assert_has(&heard_by(&server, "bob"), "> Use /wishes");
+    assert_has(&heard_by(&server, "cy"), "> For later");
+    assert_has(&heard_by(&server, "leader"), "> Hi\n> The user approved");
+    assert_has(&heard_by(&server, "leader"), "> The first report.");
+    assert_has(&heard_by(&server, "ann"), "there is no member `dan`");
+}
+
+#[test]
+fn a_member_without_a_status_is_reminded_once_and_then_counts_as_blocked() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann" }, { "name": "bob" }]));
+    let scripts = || {
+        [
+            ("ann", vec![vec![say("All that I found.")], vec![say("status: done")]]),
+            ("bob", vec![vec![say("Build status: done")]]),
+        ]
+    };
+    let server = troupe(scripts());
+    let tasks = &run_team(&project, &server, "crew").json()["team"]["tasks"];
+    assert_eq!([&tasks[0]["state"], &tasks[1]["state"]], ["completed", "blocked"]);
+    assert_eq!(heard_by(&server, "bob").matches("has no status").count(), 1);
+
+    project.write_home(".neo/config.yaml", "features:\n  completion_guard: false\n");
+    let server = troupe(scripts());
+    run_team(&project, &server, "crew").success();
+    assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
+fn a_member_that_fails_can_be_sent_back() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann" }]));
+    let server = MockServer::answering(|index, _| match index {
+        0 => Reply::error(400, "invalid_request_error", "out of ink"),
+        1 => tell("crew", "ann", "Try again").into(),
+        _ => done("Done.").into(),
+    });
+    run_team(&project, &server, "crew").success();
+    assert_has(&heard_by(&server, "leader"), "out of ink");
+}
+
+#[test]
+fn members_start_in_order_a_stagger_apart_and_cannot_delegate() {
+    let project = shop();
+    let members = ["ann", "bob"].map(|name| json!({ "name": name, "agent": "researcher" }));
+    let tasks = ["bob", "ann", "ann"].map(|owner| json!({ "subject": "Look", "owner": owner }));
+    let template =
+        json!({ "name": "crew", "stagger_seconds": 0.2, "members": members, "tasks": tasks });
+    project
+        .write(".neo/team-templates/crew.json", template.to_string())
+        .write("AGENTS.md", "Use tabs.");
+    let server = troupe([]);
+    let spawns = events(&run_team(&project, &server, "crew").success(), "spawn");
+    assert_eq!(spawns[0]["data"]["task"], 2);
+    let times: Vec<jiff::Timestamp> =
+        spawns.iter().map(|it| it["ts"].as_str().unwrap().parse().unwrap()).collect();
+    assert!(
+        times.len() == 3
+            && times.windows(2).all(|pair| pair[1].duration_since(pair[0]).as_millis() >= 190)
+    );
+    let first = &server.requests()[0];
+    assert_eq!(
+        first.tool_names(),
+        ["read_file", "grep", "glob", "web_fetch", "task_update", "send_message", "web_search"]
+    );
+    assert!(!first.contains("Use tabs.") && last(&server).contains("Use tabs."));
+}
+
+#[test]
+fn sixteen_members_work_at_once_and_a_team_past_the_limit_never_starts() {
+    let project = shop();
+    let members = |number| {
+        (1..=number).map(|n| json!({ "name": format!("m{n}"), "worktree": true })).collect()
+    };
+    crew(&project, members(16));
+    let server = staged([], |_, _, arrivals| {
+        (1..=16).for_each(|n| await_arrival(&format!("m{n}"), arrivals))
+    });
+    run_team(&project, &server, "crew").success();
+    assert!(worktrees(&project).is_empty());
+
+    crew(&project, members(21));
+    assert_has(&run_team(&project, &server, "crew").stderr, "subagents.max_per_turn");
+    assert_eq!(server.requests().len(), 17);
+}
+
+#[test]
+fn a_stray_word_to_a_team_that_is_not_running_starts_nothing() {
+    let calls = [
+        tell("migration", "", "wait"),
+        tell("migration", "code", "APPROVE"),
+        tell("nope", "", "Go"),
+    ];
+    let server = calling(calls.concat());
+    neo(&shop(), &server).finish(["run", "--mode=trusted", "hi"]).success();
+    let results = last(&server).tool_results();
+    assert!(results[..2].iter().all(|result| result.contains("is not running")));
+    assert_has(&results[2], "debug-hunt, fullstack-build, migration, review-panel");
+}
