@@ -4,8 +4,10 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Context;
-use neo_cli::{AgentArgs, Audience, Config, Saving, Setup, assemble};
+use neo_cli::{AgentArgs, Audience, Config, Key, Saving, Setup, assemble};
 use serde_json::Value;
+
+use crate::markdown::table;
 
 pub(crate) fn cli() -> String {
     let neo = neo_cli::command();
@@ -22,17 +24,17 @@ fn describe_command(parent: &str, command: &clap::Command, page: &mut String) {
     command.get_subcommands().for_each(|inner| describe_command(&name, inner, page));
 }
 
-pub(crate) fn config(root: &Path) -> anyhow::Result<String> {
-    let defaults: Value =
-        serde_yaml::from_str(&std::fs::read_to_string(root.join("defaults/neo.yaml"))?)?;
-    let rows = Config::keys().into_iter().filter(|key| !key.description.is_empty()).map(|key| {
+pub(crate) fn config(defaults: &Value) -> String {
+    // A provider's keys have a page of their own.
+    let is_listed = |key: &Key| !key.description.is_empty() && !key.path.starts_with("providers.");
+    let rows = Config::keys().into_iter().filter(is_listed).map(|key| {
         let default = defaults.pointer(&format!("/{}", key.path.replace('.', "/")));
         let default = default.map(|value| format!("`{}`", value.to_string().trim_matches('"')));
         [format!("`{}`", key.path), default.unwrap_or_default(), key.description]
     });
     let intro =
         "[Configuration](../configuration.md) says where these go and how files are merged.";
-    Ok(format!("# Config keys\n\n{intro}\n\n{}", table(["Key", "Default", "Meaning"], rows)))
+    format!("# Config keys\n\n{intro}\n\n{}", table(["Key", "Default", "Meaning"], rows))
 }
 
 /// The tools of a chat, exactly as the model is given them.
@@ -91,21 +93,4 @@ pub(crate) fn crates(root: &Path) -> anyhow::Result<String> {
     let mut rows: Vec<_> = metadata["packages"].as_array().into_iter().flatten().map(row).collect();
     rows.sort();
     Ok(format!("# Crates\n\n{}", table(["Crate", "What it is", "Depends on"], rows)))
-}
-
-fn table<const N: usize>(
-    heading: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
-    let line = |cells: [String; N]| {
-        format!(
-            "| {} |\n",
-            cells.map(|cell| cell.replace('|', "\\|").replace('\n', " ")).join(" | ")
-        )
-    };
-    [heading.map(String::from), heading.map(|_| "---".into())]
-        .into_iter()
-        .chain(rows)
-        .map(line)
-        .collect()
 }
