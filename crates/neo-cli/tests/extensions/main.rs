@@ -10,6 +10,7 @@ mod ci;
 mod common;
 mod handover;
 mod hooks;
+mod mcp;
 mod phases;
 mod skills;
 mod subagents;
