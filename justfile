@@ -14,9 +14,10 @@ test:
 test-verbose:
     cargo test --workspace -- --nocapture
 
-# Test against other people's MCP servers and ACP clients; needs Node.js and the network
+# Test against other people's MCP servers and ACP clients; needs Node.js 22 and the network
 interop:
     npm install --prefix target/interop --no-audit --no-fund --ignore-scripts --save-exact \
+        acpx@0.19.1 \
         @modelcontextprotocol/server-everything@2026.8.31 \
         @modelcontextprotocol/server-filesystem@2026.8.31
     cargo test --workspace --test extensions interop -- --ignored

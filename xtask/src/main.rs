@@ -3,6 +3,7 @@
 mod bench;
 mod config_schema;
 mod docs;
+mod examples;
 mod layout;
 mod links;
 mod man;
