@@ -72,7 +72,7 @@ impl Bundles {
             return None;
         }
         let bundle = self.for_message(typed)?;
-        let heading = format!("bundle: {}\n", bundle.name);
+        let heading = format!("\nbundle: {}\n", bundle.name);
         let (mut names, mut blocks, mut warnings) = (Vec::new(), String::new(), Vec::new());
         for name in bundle.skills.iter().flatten() {
             match skills.get(name).map(|skill| skill.block()) {
@@ -95,7 +95,7 @@ impl Bundles {
         }
         let preface = self.defaults.text("prompts/bundle.md");
         let mut note = preface.inspect_err(|error| link.warn(error.to_string())).ok()?;
-        note.extend(["\n", &heading]);
+        note += &heading;
         for (label, list) in [("skills", &names), ("agents", &agents)] {
             note.extend((!list.is_empty()).then(|| format!("{label}: {}\n", list.join(", "))));
         }
@@ -105,7 +105,7 @@ impl Bundles {
             [names, agents].concat().join(", ")
         ));
         Skills::prefix(prompt, &blocks);
-        Some(Note::new(note))
+        Some(Note::new(note.trim_end()))
     }
 }
 

@@ -106,6 +106,10 @@ impl Agent {
             self.link.emit(Event::Prompt { text: prompt.as_typed().into() });
             self.record(Entry::Message(Message::User(prompt)));
             notes.into_iter().for_each(|note| self.note(note));
+            // A session gets its id with its first message, and the first calls' layers need it.
+            if self.link.status().session_id != self.store.as_ref().and_then(|store| store.id()) {
+                self.show_status();
+            }
         }
         Ok(())
     }

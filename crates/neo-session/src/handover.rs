@@ -47,6 +47,8 @@ struct Work {
     written: Vec<String>,
     request: String,
     has_acted_this_turn: bool,
+    /// Whether the record says so, which the next turn outdates even if it only talks.
+    has_broken_off: bool,
     checklist_before_turn: Checklist,
 }
 
@@ -172,7 +174,10 @@ impl Work {
         self.phase = link.indicator("phase").or(link.indicator("tier")).or(self.phase.take());
         let checklist = link.checklist();
         let is_touched = checklist != self.checklist_before_turn;
-        if !is_touched && !self.has_acted_this_turn {
+        // A `!` command before the first message must not wipe what the model has yet to hear.
+        if self.is_yet_to_be_told
+            || !(is_touched || self.has_acted_this_turn || self.has_broken_off)
+        {
             return None;
         }
         let steps = |states: &[ItemState]| -> Vec<String> {
@@ -186,7 +191,9 @@ impl Work {
         // A list that was closed in an earlier turn is history, its failures included.
         let is_current = is_touched || !next_actions.is_empty();
         let mut blockers = if is_current { steps(&[ItemState::Failed]) } else { Vec::new() };
+        self.has_broken_off = false;
         if let Some(Outcome::Failed(reason) | Outcome::Halted(reason)) = outcome {
+            self.has_broken_off = true;
             blockers.push(format!("\"{}\" broke off: {reason}", self.request));
         }
         Some(ProjectState {

@@ -4,6 +4,7 @@
 use neo_context::{Agents, Bundles, Skills};
 use neo_core::text::count;
 use neo_session::ToolLog;
+use neo_team::{Template, Templates};
 
 use super::{Finding, Status};
 use crate::Setup;
@@ -37,6 +38,13 @@ pub(super) fn bundles(places: &Places) -> Finding {
     let (bundles, agents) = (Bundles::load(&defaults), Agents::load(&defaults));
     let loose_ends = bundles.iter().flat_map(|bundle| bundle.loose_ends(&skills, &agents));
     available(bundles.iter().count(), bundles.problems().cloned().chain(loose_ends))
+}
+
+pub(super) fn templates(places: &Places) -> Finding {
+    let agents = Agents::load(&places.defaults());
+    let templates = Templates::load(&places.defaults(), |name| agents.get(name).is_ok());
+    let overlaps = templates.iter().flat_map(Template::overlaps);
+    available(templates.iter().count(), templates.problems().cloned().chain(overlaps))
 }
 
 fn available(number: usize, problems: impl Iterator<Item = String>) -> Finding {

@@ -54,6 +54,7 @@ pub(crate) fn run(json: bool, invocation: &mut Invocation) -> anyhow::Result<u8>
         ("agents", health::agents(&places)),
         ("skills", health::skills(&places)),
         ("bundles", health::bundles(&places)),
+        ("templates", health::templates(&places)),
         ("hooks", given_config(health::hooks)),
         ("logs", given_config(health::logs)),
     ];

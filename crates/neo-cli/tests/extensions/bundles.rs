@@ -48,7 +48,7 @@ fn a_request_for_a_review_loads_review_fix() {
 #[test]
 fn most_hits_win_then_the_first_name_and_a_broken_file_hides_no_other() {
     let project = Project::plain();
-    let write = |file: &str, text: &str| drop(project.write(&format!(".neo/bundles/{file}"), text));
+    let write = |file: &str, text: &str| project.write(&format!(".neo/bundles/{file}"), text);
     write(
         "z.JSON",
         "\u{feff}{\"name\": \"Alpha\",\r\n\"triggers\": [\" SHIP \"], \"skills\": [\"a\"], \"agents\": null}",

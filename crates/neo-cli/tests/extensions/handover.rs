@@ -95,6 +95,25 @@ fn clear_drops_it() {
 }
 
 #[test]
+fn a_shell_command_before_the_first_message_loses_nothing() {
+    let (project, server) = (Project::repository(), agreeable());
+    half_done(&project);
+    let mut terminal = chat(&project, &server, &["--mode", "trusted"]);
+    terminal.press("!echo $((40 + 2))nd\r").wait_for("42nd");
+    quit(&mut terminal);
+    assert!(handed_over(&project, &[]).is_some());
+}
+
+#[test]
+fn a_blocker_goes_once_the_same_chat_has_carried_on() {
+    let (project, server) = (Project::plain(), calling(vec![write("a.txt", "x")]));
+    let mut terminal = chat(&project, &server, &["--mode", "trusted", "--max-turns", "1"]);
+    terminal.press("Add the export\r").wait_for("limit of 1");
+    quit(terminal.press("Go on\r").wait_for("Done."));
+    assert_eq!(handed_over(&project, &[]), None);
+}
+
+#[test]
 fn a_turn_that_broke_off_is_a_blocker() {
     let (project, server) = (Project::plain(), calling(vec![write("a.txt", "x")]));
     let mut terminal = chat(&project, &server, &["--mode", "trusted", "--max-turns", "1"]);
