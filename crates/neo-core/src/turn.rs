@@ -107,7 +107,7 @@ impl Agent {
             self.record(Entry::Message(Message::User(prompt)));
             notes.into_iter().for_each(|note| self.note(note));
             // A session gets its id with its first message, and the first calls' layers need it.
-            if self.link.status().session_id != self.store.as_ref().and_then(|store| store.id()) {
+            if self.link.status().session_id != self.status().session_id {
                 self.show_status();
             }
         }
