@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use neo_core::{
-    BoxError, Choice, Halt, Layer, Link, Menu, Note, Outcome, Prompt, Response, SlashCommand,
-    SlashContext, SlashSpec, ToolResult, Turn, async_trait,
+    BoxError, Choice, Conversation, Halt, Layer, Link, Menu, Note, Outcome, Prompt, Response,
+    SlashCommand, SlashContext, SlashSpec, ToolResult, Turn, async_trait,
 };
 use neo_workspace::git::Git;
 use neo_workspace::{Defaults, ReadError};
@@ -130,6 +130,7 @@ impl Teams {
             .into());
         }
         match member {
+            _ if team.has_ended() => {}
             Some(member) => team.answer(member, text)?,
             None if is("stop") => team.stop().await,
             None if is("wait") => {}
@@ -194,6 +195,10 @@ impl Teams {
 
 #[async_trait]
 impl Layer for Teams {
+    fn on_conversation(&self, _: &Conversation, _: &Link) {
+        lock(&self.open).take_if(|team| team.has_ended());
+    }
+
     async fn on_prompt(&self, prompt: &mut Prompt, turn: Turn<'_>) -> Result<Vec<Note>, Halt> {
         let Settings { commission, switches, .. } = &*self.settings;
         if let Some(commission) = commission.as_ref().filter(|it| it.team.get().is_none()) {

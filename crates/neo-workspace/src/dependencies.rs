@@ -35,7 +35,10 @@ pub fn link(from: &Path, to: &Path) -> io::Result<()> {
     for entry in from.read_dir()? {
         let name = entry?.file_name();
         let place = to.join(&name);
-        if !CACHES.iter().any(|cache| name == *cache) && place.symlink_metadata().is_err() {
+        // Git does not follow a link to this file, with which a virtual environment ignores itself.
+        if name == ".gitignore" && place.symlink_metadata().is_err() {
+            fs::write(place, "*\n")?;
+        } else if !CACHES.iter().any(|cache| name == *cache) && place.symlink_metadata().is_err() {
             symlink(from.join(&name), place)?;
         }
     }

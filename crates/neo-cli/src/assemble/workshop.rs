@@ -183,14 +183,12 @@ impl Workshop {
     /// The same parts, for a child that works in a checkout of its own at `root`.
     pub(super) fn in_worktree(&self, root: &Path) -> anyhow::Result<Self> {
         let workspace = self.workspace.moved_to(root)?;
-        let added = workspace.writable_dirs().skip(1).map(Into::into).collect();
-        let policy = Policy { added, ..self.policy_in(workspace.root()) };
-        Ok(Self {
-            permissions: self.permissions.child_in(workspace.clone())?,
-            sandbox: Sandbox::new(self.environment.clone(), policy),
-            workspace,
-            ..self.clone()
-        })
+        let added = self.policy.added.iter().filter(|it| !it.starts_with(&self.policy.root));
+        let policy = Policy { added: added.cloned().collect(), ..self.policy_in(workspace.root()) };
+        let sandbox = Sandbox::new(self.environment.clone(), policy);
+        let workspace = workspace.with_temp_dir(sandbox.temp_dir());
+        let permissions = self.permissions.child_in(workspace.clone())?;
+        Ok(Self { permissions, sandbox, workspace, ..self.clone() })
     }
 
     /// A sandbox in which only `root`, a copy of the project, can be written.

@@ -3,17 +3,17 @@
 //! The user's index, HEAD and stash are never touched. Their files change only through one
 //! `git apply`, which does all of a patch or nothing.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
-use std::io::{Seek, Write};
+use std::ffi::OsStr;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use neo_core::BoxError;
 use neo_workspace::git::{Git, Repository};
-use tempfile::TempDir;
+use neo_workspace::{atomic, dependencies};
 
+use super::stage::{Changes, Index, Stage};
 use crate::{Host, Scope, Settings, lock};
 
 /// The project's own working tree. Every method blocks.
@@ -32,14 +32,8 @@ pub(super) struct Worktree {
     pub(super) branch: String,
     /// The commit that it began at.
     pub(super) base: String,
-}
-
-/// The difference between two commits.
-#[derive(Clone)]
-pub(super) struct Changes {
-    pub(super) base: String,
-    pub(super) tip: String,
-    pub(super) files: Vec<PathBuf>,
+    /// Its index as it began. A command could fill the real one with files that it may not write.
+    index: Arc<Index>,
 }
 
 impl Checkout {
@@ -63,7 +57,9 @@ impl Checkout {
 
     /// In a commit, any command could read a file that the rules keep from the model.
     fn stage(&self) -> Result<Stage, BoxError> {
-        Stage::of(&self.git, &self.root, |path| self.host.hides(path))
+        let repository = self.git.at(&self.root)?;
+        let index = Index::copy(&repository, &self.root)?;
+        Stage::of(repository, index, |path| self.host.hides(&self.root.join(path)))
     }
 
     /// A commit on top of HEAD with the files as they stand, so that members see uncommitted work.
@@ -79,14 +75,18 @@ impl Checkout {
         stage.changes(base, stage.commit("Work in progress when the task ended", &[])?)
     }
 
-    pub(super) fn add(&self, Worktree { path, branch, base }: &Worktree) -> Result<(), BoxError> {
-        neo_workspace::atomic::create_private_dir(path)?;
+    /// A worktree with the project's files as they stand.
+    pub(super) fn add(&self, path: PathBuf, branch: String) -> Result<Worktree, BoxError> {
+        let base = self.snapshot()?;
+        atomic::create_private_dir(&path)?;
         let repository = self.git.at(&self.root)?;
-        let args = ["add", "--quiet", "-b", branch].map(OsStr::new);
+        let args = ["add", "--quiet", "-b", &branch].map(OsStr::new);
         let alone = lock(&self.one_at_a_time);
         repository.run("worktree", args.into_iter().chain([path.as_ref(), base.as_ref()]))?;
         drop(alone);
-        Ok(neo_workspace::dependencies::link_ignored(&repository, &self.root, path)?)
+        dependencies::link_ignored(&repository, &self.root, &path)?;
+        let index = Index::copy(&self.git.at(&path)?, &path)?;
+        Ok(Worktree { path, branch, base, index })
     }
 
     /// Commits all that is in `worktree` to its branch, the `written` files even if git ignores them.
@@ -96,7 +96,7 @@ impl Checkout {
         written: &[PathBuf],
         subject: &str,
     ) -> Result<Changes, BoxError> {
-        let stage = Stage::of(&self.git, &worktree.path, |_| false)?;
+        let stage = Stage::of(self.git.at(&worktree.path)?, worktree.index.clone(), |_| false)?;
         let present = written.iter().filter(|path| worktree.path.join(path).exists());
         let list: Vec<u8> =
             present.flat_map(|it| [it.as_os_str().as_bytes(), b"\0"].concat()).collect();
@@ -108,6 +108,7 @@ impl Checkout {
         if tip != worktree.base {
             stage.ask("update-ref", &[&branch, &tip])?;
             // Only a clean worktree can be removed. Its work is safe either way.
+            stage.ask("symbolic-ref", &["HEAD", &branch]).ok();
             stage.repository.run("reset", ["--quiet"]).ok();
         }
         stage.changes(&worktree.base, tip)
@@ -162,111 +163,4 @@ impl Checkout {
         path.parent().map(fs::remove_dir);
         Ok(())
     }
-}
-
-/// A working tree's files, staged in an index of our own.
-struct Stage {
-    repository: Repository,
-    scratch: TempDir,
-}
-
-impl Stage {
-    /// Leaves out nested repositories, and changes to the files that are `hidden`.
-    fn of(git: &Git, folder: &Path, hidden: impl Fn(&Path) -> bool) -> Result<Self, BoxError> {
-        let repository = git.at(folder)?;
-        let index = repository.run("rev-parse", ["--git-path", "index"])?;
-        let index = folder.join(OsStr::from_bytes(index.trim_ascii_end()));
-        let stage = Self { repository, scratch: tempfile::tempdir()? };
-        // The copy spares hashing unchanged files. Git tells which those are by its time, too.
-        if let Ok(written) = index.metadata().and_then(|found| found.modified()) {
-            fs::copy(index, stage.index())?;
-            File::open(stage.index())?.set_modified(written)?;
-        }
-        let changed = stage
-            .repository
-            .paths("ls-files", &["--modified", "--others", "--exclude-standard"])?;
-        let left_out = changed.iter().filter(|path| {
-            path.as_os_str().as_bytes().ends_with(b"/") || hidden(&folder.join(path))
-        });
-        let mut args = Vec::from(["--all", "--", "."].map(OsString::from));
-        args.extend(left_out.map(|path| pathspec("exclude,literal", path)));
-        if !changed.is_empty() {
-            stage.run("add", &args, None)?;
-        }
-        Ok(stage)
-    }
-
-    fn index(&self) -> PathBuf {
-        self.scratch.path().join("index")
-    }
-
-    /// A commit of what is staged, after HEAD and `others`; or HEAD itself, if it would add nothing.
-    fn commit(&self, subject: &str, others: &[&str]) -> Result<String, BoxError> {
-        let tree = self.ask("write-tree", &[])?;
-        // A repository with no commit yet has no HEAD.
-        let known =
-            self.ask("rev-parse", &[&["HEAD^{tree}", "HEAD"], others].concat()).unwrap_or_default();
-        let mut known: Vec<&str> = known.lines().collect();
-        known.dedup();
-        if let [heads_tree, head] = known[..]
-            && heads_tree == tree
-        {
-            return Ok(head.into());
-        }
-        let mut args = vec!["--no-gpg-sign", "-m", subject, &tree];
-        args.extend(known.iter().skip(1).flat_map(|parent| ["-p", parent]));
-        self.ask("commit-tree", &args)
-    }
-
-    fn changes(&self, base: &str, tip: String) -> Result<Changes, BoxError> {
-        let differ = || self.repository.paths("diff-tree", &["-r", "--name-only", base, &tip]);
-        let files = if base == tip { Vec::new() } else { differ()? };
-        Ok(Changes { base: base.into(), tip, files })
-    }
-
-    fn patch(&self, from: &str, to: &str, only: &[PathBuf]) -> Result<Vec<u8>, BoxError> {
-        let args = ["-r", "-p", "--binary", "--full-index", from, to, "--"].map(OsString::from);
-        let args: Vec<_> =
-            args.into_iter().chain(only.iter().map(|path| pathspec("literal", path))).collect();
-        self.run("diff-tree", &args, None)
-    }
-
-    fn ask(&self, subcommand: &str, args: &[&str]) -> Result<String, BoxError> {
-        Ok(String::from_utf8_lossy(&self.run(subcommand, args, None)?).trim().into())
-    }
-
-    fn feed(&self, subcommand: &str, args: &[&str], input: &[u8]) -> Result<(), BoxError> {
-        let mut file = tempfile::tempfile_in(&self.scratch)?;
-        file.write_all(input)?;
-        file.rewind()?;
-        self.run(subcommand, args, Some(file)).map(drop)
-    }
-
-    fn run(
-        &self,
-        subcommand: &str,
-        args: &[impl AsRef<OsStr>],
-        input: Option<File>,
-    ) -> Result<Vec<u8>, BoxError> {
-        let mut command = self.repository.command(subcommand);
-        command.args(args).env("GIT_INDEX_FILE", self.index());
-        for role in ["AUTHOR", "COMMITTER"] {
-            command.env(format!("GIT_{role}_NAME"), "Neo");
-            command.env(format!("GIT_{role}_EMAIL"), "neo@localhost");
-        }
-        if let Some(input) = input {
-            command.stdin(input);
-        }
-        let output = command.output()?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        output
-            .status
-            .success()
-            .then_some(output.stdout)
-            .ok_or_else(|| format!("git {subcommand}: {}", said.trim()).into())
-    }
-}
-
-fn pathspec(magic: &str, path: &Path) -> OsString {
-    [format!(":({magic})").as_ref(), path.as_os_str()].into_iter().collect()
 }

@@ -11,9 +11,10 @@ use neo_core::{
 };
 use serde_json::json;
 
-use super::checkout::{Changes, Worktree};
+use super::checkout::Worktree;
 use super::minder::Minder;
 use super::report::list;
+use super::stage::Changes;
 use super::status::{Status, after};
 use super::tools::{SendMessage, TaskUpdate};
 use super::{Team, blocking};
@@ -66,11 +67,7 @@ async fn make_worktree(team: &Team, task: usize) -> Result<Option<Worktree>, Box
     let (path, branch) =
         (team.settings.archive.0.join("worktrees").join(&name), format!("neo-team/{name}"));
     let kept = format!("in {}, on the branch {branch}", path.display());
-    let worktree = blocking(move || {
-        let worktree = Worktree { path, branch, base: checkout.snapshot()? };
-        checkout.add(&worktree).map(|()| worktree)
-    })
-    .await?;
+    let worktree = blocking(move || checkout.add(path, branch)).await?;
     // On record from the start, for the sake of a process that is killed.
     team.recorder.change(|replay| replay.tasks[task].kept = Some(kept));
     Ok(Some(worktree))

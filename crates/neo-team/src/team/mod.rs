@@ -11,6 +11,7 @@ mod minder;
 mod recorder;
 mod report;
 mod schedule;
+mod stage;
 mod status;
 mod tools;
 

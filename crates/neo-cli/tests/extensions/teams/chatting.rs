@@ -43,6 +43,8 @@ fn a_team_from_the_chat_asks_the_user_shares_a_grant_and_can_be_undone() {
         .press("/team crew Add two files\r")
         .wait_for("Create a.txt?")
         .wait_for("ann: Do your part");
+    // A question takes no key until the keyboard has been at rest.
+    std::thread::sleep(Duration::from_millis(600));
     terminal.press("a").wait_for("All is in.");
     assert_has(&heard_by(&server, "leader"), "The goal: Add two files");
     let files = || ["a.txt", "b.txt", "c.txt"].map(|file| project.read(file).is_some());

@@ -67,7 +67,10 @@ fn what_the_user_saves_during_a_run_is_merged_with_or_left_alone() {
 #[test]
 fn commits_ignored_files_and_binary_files_all_arrive_even_before_the_first_commit() {
     let project = Project::repository();
-    project.write(".gitignore", "*.local\n");
+    project
+        .write(".gitignore", "*.local\n")
+        .write(".venv/.gitignore", "*")
+        .write(".venv/bin/py", "");
     crew(&project, json!([{ "name": "ann", "worktree": true }]));
     let work = bash(
         r"printf 'a\0\r\n' > é.bin; chmod +x é.bin; git add .; git commit -qm Mine; git checkout -qb other; ln -s é.bin link",

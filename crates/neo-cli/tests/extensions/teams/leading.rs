@@ -189,3 +189,20 @@ fn a_stray_word_to_a_team_that_is_not_running_starts_nothing() {
     assert!(results[..2].iter().all(|result| result.contains("is not running")));
     assert_has(&results[2], "debug-hunt, fullstack-build, migration, review-panel");
 }
+
+#[test]
+fn a_team_works_in_a_project_with_a_brain() {
+    let project = shop();
+    offline(&project).finish(["brain", "init"]).success();
+    crew(
+        &project,
+        json!([{ "name": "ann", "worktree": true }, { "name": "bob", "agent": "trinity", "after": [1] }]),
+    );
+    let server =
+        troupe([("ann", vec![vec![write("src/a.js", "a"), bash("touch b")], done("Done.")])]);
+    run_team(&project, &server, "crew").success();
+    assert_eq!(
+        (project.read("src/a.js"), project.read("b")),
+        (Some("a".into()), Some(String::new()))
+    );
+}

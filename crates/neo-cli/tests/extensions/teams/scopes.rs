@@ -132,3 +132,14 @@ fn outside_git_members_share_the_folder_with_a_warning() {
     assert_has(&run_team(&project, &server, "crew").success().stderr, "not a git repository");
     assert_eq!(project.read("a.txt").unwrap(), "a");
 }
+
+#[test]
+fn a_file_that_a_command_only_staged_does_not_arrive() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann", "worktree": true }]));
+    let stage = "git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:README.md),neo.yaml \
+        && git update-index --skip-worktree neo.yaml && git commit -qm Staged && touch a.txt";
+    let server = troupe([("ann", vec![vec![bash(stage)], done("Done.")])]);
+    run_team(&project, &server, "crew").success();
+    assert_eq!((project.read("neo.yaml"), project.read("a.txt")), (None, Some(String::new())));
+}
