@@ -36,10 +36,11 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - name: Check that the tag is the crates' version
+      - name: Check that the crates and the changelog have the tag's version
         run: |
           grep -qxF "version = \"${TAG#v}\"" Cargo.toml ||
             { echo "::error::Cargo.toml does not have the version ${TAG#v}" && exit 1; }
+          .github/release/notes.sh CHANGELOG.md "$REPOSITORY" "$TAG"
       - uses: ./.github/actions/rust
       - run: NEO_BUILD_VERSION=$TAG cargo build --release --locked --package neo-cli
       - run: .github/release/archive.sh target/release/neo "$PLATFORM" dist

@@ -46,7 +46,10 @@ impl Machine {
         fs::create_dir(machine.project.home.join("tmp")).unwrap();
         machine.be("Linux", "x86_64");
         write_program(&machine.tool("cargo"), CARGO);
-        TOOLS.split(' ').chain(["curl", "shasum"]).for_each(|name| machine.add(name));
+        TOOLS
+            .split(' ')
+            .chain(["curl", "shasum"])
+            .for_each(|name| assert!(machine.add(name), "install {name}"));
         machine
     }
 
@@ -54,9 +57,11 @@ impl Machine {
         self.project.home.join("tools").join(name)
     }
 
-    fn add(&self, name: &str) {
-        let found = succeed(self.project.command("sh").args(["-c", &format!("command -v {name}")]));
-        symlink(found.trim(), self.tool(name)).unwrap();
+    /// Offers the installer one of the real programs, if it exists.
+    fn add(&self, name: &str) -> bool {
+        let (code, found) =
+            finish(self.project.command("sh").args(["-c", &format!("command -v {name}")]));
+        code == 0 && symlink(found.trim(), self.tool(name)).is_ok()
     }
 
     fn be(&self, system: &str, processor: &str) {
@@ -116,11 +121,23 @@ fn each_platform_gets_its_own_archive_of_the_latest_release() {
 }
 
 #[test]
-fn a_version_and_a_folder_can_be_chosen_and_wget_will_do() {
+#[allow(clippy::print_stderr)]
+fn wget_and_sha256sum_will_do() {
     let machine = Machine::new(&PLATFORMS[..1]);
     fs::remove_file(machine.tool("curl")).unwrap();
     machine.refuses(&[], 1, "needs curl or wget");
-    machine.add("wget");
+    if !(machine.add("wget") && machine.add("sha256sum")) {
+        return eprintln!("skipped: wget or sha256sum is not installed");
+    }
+    fs::remove_file(machine.tool("shasum")).unwrap();
+    machine.refuses(&["--version", "v9"], 1, "cannot get release v9");
+    succeed(&mut machine.install(&[]));
+    assert_eq!(machine.installed().unwrap(), "neo for linux_amd64");
+}
+
+#[test]
+fn a_version_and_a_folder_can_be_chosen() {
+    let machine = Machine::new(&PLATFORMS[..1]);
     succeed(&mut machine.install(&["--version", "1.0.0", "--bin-dir", "my $(tools)"]));
     succeed(&mut machine.install(&["--version=v1.0.0", "--bin-dir=~/.local/bin"]));
     assert!(machine.project.read("my $(tools)/neo").is_some() && machine.installed().is_some());
@@ -235,4 +252,22 @@ fn mistakes_are_explained() {
     machine.project.write("file", "").write("taken/neo/file", "");
     machine.refuses(&["--bin-dir", "file/bin"], 1, "cannot write to");
     machine.refuses(&["--bin-dir", "taken"], 1, "is a folder");
+}
+
+#[test]
+fn the_action_installs_the_release_asked_for_or_its_own_release_or_its_own_source() {
+    let machine = Machine::new(&PLATFORMS[..1]);
+    let (project, released) = (&machine.project, "neo for linux_amd64\n");
+    let cases =
+        [("v1.0.0", "", released), ("v9", "latest", released), ("main", "", "neo from source\n")];
+    for (reference, asked, expected) in cases {
+        let mut step = machine.bash();
+        step.arg(ours(".github/actions/neo/install.sh")).env("RUNNER_TEMP", &project.root);
+        step.env("GITHUB_OUTPUT", "outputs").env("NEO_ACTION_REPOSITORY", machine.server.url());
+        let log = succeed(step.env("NEO_ACTION_REF", reference).env("NEO_ACTION_VERSION", asked));
+        let outputs = project.read("outputs").unwrap();
+        let binary = outputs.lines().last().unwrap().strip_prefix("binary=").unwrap();
+        assert_eq!(succeed(&mut project.command(binary)), expected);
+        assert!(!log.contains("warning"), "{log}");
+    }
 }

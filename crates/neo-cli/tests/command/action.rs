@@ -1,22 +1,22 @@
-//! The GitHub Action's scripts, given what `action.yml` gives them.
+//! The GitHub Action's run, given what `action.yml` gives it.
 
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use neo_testkit::{HttpResponse, HttpServer, MockServer, Project, Reply, say};
+use neo_testkit::{MockServer, Project, Reply, say};
 
 use crate::common::*;
 use crate::in_repository;
 
-/// One of the action's scripts, as a step of a job.
-fn step(project: &Project, script: &str) -> Command {
-    let mut step = project.command(in_repository(".github/actions/neo").join(script));
-    step.env("RUNNER_TEMP", &project.home).env("GITHUB_OUTPUT", project.root.join("outputs"));
-    step
+#[allow(clippy::print_stderr)]
+fn lacks_jq() -> bool {
+    let version = Command::new("jq").arg("--version").output();
+    version.inspect_err(|_| eprintln!("skipped: jq is not installed")).is_err()
 }
 
 fn run(project: &Project, server: &MockServer, prompt: &str, options: &str) -> Finished {
-    let mut step = step(project, "run.sh");
+    let mut step = project.command(in_repository(".github/actions/neo/run.sh"));
+    step.env("RUNNER_TEMP", &project.home).env("GITHUB_OUTPUT", project.root.join("outputs"));
     step.env("ANTHROPIC_API_KEY", KEY).env("ANTHROPIC_BASE_URL", server.url());
     step.env("NEO_ACTION_BINARY", NEO).env("NEO_ACTION_PROMPT", prompt);
     step.env("NEO_ACTION_OPTIONS", options).finish([])
@@ -41,6 +41,9 @@ fn outputs(project: &Project) -> BTreeMap<String, String> {
 
 #[test]
 fn the_prompt_and_the_answer_stay_text() {
+    if lacks_jq() {
+        return;
+    }
     let prompt = "--help \"$(touch made)\" `touch made`\n'; touch made; '";
     let answer = "Done.\n::error::not really\nEOF\nreport=elsewhere";
     let (project, server) = (Project::plain(), MockServer::new([vec![say(answer)]]));
@@ -58,6 +61,9 @@ fn the_prompt_and_the_answer_stay_text() {
 
 #[test]
 fn an_unfinished_run_fails_the_step_and_still_has_a_report() {
+    if lacks_jq() {
+        return;
+    }
     let project = Project::plain();
     let server = MockServer::new([Reply::error(400, "invalid_request_error", "no such model")]);
     let failed = run(&project, &server, "go", "--mode readonly");
@@ -67,19 +73,6 @@ fn an_unfinished_run_fails_the_step_and_still_has_a_report() {
     );
     for (prompt, options) in [("", ""), ("go", "mode readonly"), ("go", "--frobnicate")] {
         assert_eq!(run(&project, &server, prompt, options).code, 2, "{options}");
-    }
-}
-
-#[test]
-fn the_release_is_the_one_asked_for_or_else_the_actions_own() {
-    let server = HttpServer::new(|_| HttpResponse::new(404, ""));
-    for (reference, asked, expected) in [("v1.2.3", "", "v1.2.3"), ("main", "v2.0.0", "v2.0.0")] {
-        let project = Project::plain();
-        let mut install = step(&project, "install.sh");
-        install.env("NEO_ACTION_REPOSITORY", server.url()).env("NEO_ACTION_REF", reference);
-        let failed = install.env("NEO_ACTION_VERSION", asked).finish([]);
-        let reason = format!("cannot get release {expected} from {}", server.url());
-        assert!(failed.code == 1 && failed.stderr.contains(&reason), "{failed:?}");
     }
 }
 
