@@ -64,8 +64,8 @@ impl Layer for Planner {
     }
 
     async fn judge(&self, call: &Call, _: &mut Terms) -> Verdict {
-        let saves =
-            call.name == "agent" && call.input["agent"] == KEEPER && call.input["team"].is_null();
+        let named = |field: &str| call.input[field].as_str().unwrap_or_default().trim();
+        let saves = call.name == "agent" && named("agent") == KEEPER && named("team").is_empty();
         let is_exempt = call.id == "user" || call.name == PROPOSE || saves;
         let changes =
             |effect: &Effect| !matches!(effect, Effect::Read { .. } | Effect::Connect { .. });

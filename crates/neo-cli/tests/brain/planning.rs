@@ -159,3 +159,14 @@ fn in_ask_mode_a_plan_is_one_question_and_a_hand_edited_draft_is_kept() {
     assert_has(chat.answering("Again", &[Yes]).result(0), "a-new-menu-2.md");
     assert_eq!(project.read(&draft).unwrap(), "Ada's version");
 }
+
+#[test]
+fn the_hold_lets_a_save_through_but_no_team_in_its_name() {
+    let (project, model) = (project(), Model::new());
+    let save =
+        |team| call("agent", json!({ "agent": "neo-shadow", "team": team, "prompt": "Go." }));
+    model.then(MAIN, [save(""), save("migration")]);
+    let exchange = Chat::open(&project, &model, "trusted").send("/neo:plan a menu");
+    assert_has(exchange.result(0), "The subagent finished.");
+    assert_has(exchange.result(1), HELD);
+}
