@@ -42,12 +42,6 @@ impl Calls {
         Self { editor, cwd, open: HashMap::new(), uses: HashMap::new(), output_due: None }
     }
 
-    pub(crate) fn describe(&self, Call { input, plan, .. }: Call) -> Fields {
-        let mut locations: Vec<_> = plan.paths().map(ToolCallLocation::new).collect();
-        locations.dedup();
-        named(&plan.label).raw_input(input).locations(locations)
-    }
-
     pub(crate) fn diff(&self, diff: &Diff) -> Vec<ToolCallContent> {
         diff::contents(&self.locate(diff).path, &diff.hunks)
     }
@@ -79,7 +73,7 @@ impl Calls {
     pub(crate) fn start(&mut self, call: Call) {
         if call.plan.label.verb != CHECKLIST_VERB {
             let key = call.id.clone();
-            let fields = self.describe(call).status(ToolCallStatus::InProgress);
+            let fields = describe(call).status(ToolCallStatus::InProgress);
             self.announce(&key, fields.content(Vec::new()));
         }
     }
@@ -149,6 +143,14 @@ impl Calls {
         let keys: Vec<String> = self.open.keys().cloned().collect();
         keys.iter().for_each(|key| self.close(key, ToolCallStatus::Failed));
     }
+}
+
+/// What is known of a call before it has run.
+pub(crate) fn describe(Call { input, plan, .. }: Call) -> Fields {
+    let fields = named(&plan.label).raw_input(input);
+    // An editor that follows along opens a location as a file, which a search's folder is not.
+    let file = plan.paths().next().filter(|_| fields.kind != Some(ToolKind::Search));
+    fields.locations(file.map(|path| vec![ToolCallLocation::new(path)]))
 }
 
 /// A call's title and kind. They come from its label, which is all that history keeps of a plan.

@@ -8,7 +8,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use neo_core::text::{code_block, inert};
 use neo_core::{Answer, Command, Label, Preview, Question};
 
-use crate::calls::Calls;
+use crate::calls::{Calls, describe, named};
 use crate::editor::Editor;
 
 const YES: &str = "allow";
@@ -45,8 +45,8 @@ impl Questions {
             None => {}
         }
         let subject = match call {
-            Some(call) => calls.describe(call),
-            None => crate::calls::named(&Label::new(title, "")),
+            Some(call) => describe(call),
+            None => named(&Label::new(title, "")),
         };
         let subject = calls.announce(&key, subject.content(content));
 

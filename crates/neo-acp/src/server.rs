@@ -80,8 +80,8 @@ impl Server<'_> {
                 Some(dispatch) = inbox.recv() => match dispatch {
                     Dispatch::Request(request, responder) => slow.extend(self.answer(request, responder)),
                     Dispatch::Notification(notice) if notice.method == "session/cancel" => {
-                        if let Ok(session) = self.mailbox(&notice.params) {
-                            session.send(Mail::Cancel).ok();
+                        if let Ok(session) = self.session(&notice.params) {
+                            session.send(Mail::Cancel);
                         }
                     }
                     _ => {}
@@ -177,25 +177,27 @@ impl Server<'_> {
         reply(responder, closed.await);
     }
 
+    /// The session stays listed meanwhile, so that whoever else needs it gone waits too.
     async fn end(&self, id: &SessionId) {
-        let handle = self.sessions.borrow_mut().remove(id);
+        let handle = self.sessions.borrow().get(id).cloned();
         if let Some(handle) = handle {
             handle.close().await;
         }
+        self.sessions.borrow_mut().retain(|_, handle| !handle.has_ended());
     }
 
     fn hand_on(&self, params: Value, responder: Responder, read: fn(Value) -> Result<Wish>) {
-        match self.mailbox(&params).and_then(|session| Ok((session, read(params)?))) {
-            Ok((session, wish)) => drop(session.send(Mail::Request(wish, responder.into()))),
+        match self.session(&params).and_then(|session| Ok((session, read(params)?))) {
+            Ok((session, wish)) => session.send(Mail::Request(wish, responder.into())),
             Err(error) => refuse(responder, error),
         }
     }
 
-    fn mailbox(&self, params: &Value) -> Result<mpsc::UnboundedSender<Mail>> {
+    fn session(&self, params: &Value) -> Result<Handle> {
         let id = session_id(params)?;
-        let mailbox = self.sessions.borrow().get(&id).map(|handle| handle.mailbox.clone());
+        let handle = self.sessions.borrow().get(&id).filter(|it| !it.has_ended()).cloned();
         let cause = || format!("session {id} is not open; load it or begin a new one");
-        mailbox.ok_or_else(|| Error::new(ErrorCode::RESOURCE_NOT_FOUND, cause()))
+        handle.ok_or_else(|| Error::new(ErrorCode::RESOURCE_NOT_FOUND, cause()))
     }
 }
 

@@ -11,7 +11,6 @@ use agent_client_protocol::v1::schema::{
 };
 use neo_core::{Client, Command, Event, Outcome, Response, SlashSpec};
 use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
 
 use crate::editor::{Editor, failure, invalid, refuse, reply};
 use crate::questions::Questions;
@@ -33,6 +32,7 @@ pub(crate) enum Start {
 pub(crate) enum Mail {
     Request(Wish, Box<Responder>),
     Cancel,
+    Close,
 }
 
 pub(crate) enum Wish {
@@ -41,10 +41,8 @@ pub(crate) enum Wish {
 }
 
 /// The server's hold on a session.
-pub(crate) struct Handle {
-    pub(crate) mailbox: mpsc::UnboundedSender<Mail>,
-    task: JoinHandle<()>,
-}
+#[derive(Clone)]
+pub(crate) struct Handle(mpsc::UnboundedSender<Mail>);
 
 impl Handle {
     /// Runs a session, which answers `responder` once it is ready.
@@ -70,13 +68,23 @@ impl Handle {
             waiting: VecDeque::new(),
         };
         let (mailbox, mail) = mpsc::unbounded_channel();
-        Self { mailbox, task: tokio::spawn(session.run(start, responder, mail)) }
+        tokio::spawn(session.run(start, responder, mail));
+        Self(mailbox)
+    }
+
+    /// A request that comes too late is answered with an error as its responder drops.
+    pub(crate) fn send(&self, mail: Mail) {
+        self.0.send(mail).ok();
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.0.is_closed()
     }
 
     /// Cancels its work, and waits until it is saved and its processes are gone.
     pub(crate) async fn close(self) {
-        drop(self.mailbox);
-        self.task.await.ok();
+        self.send(Mail::Close);
+        self.0.closed().await;
     }
 }
 
@@ -119,8 +127,9 @@ impl Session {
         loop {
             tokio::select! {
                 mail = mail.recv() => match mail {
-                    Some(mail) => self.on_mail(mail),
-                    None => break,
+                    Some(Mail::Request(wish, responder)) => self.on_wish(wish, responder),
+                    Some(Mail::Cancel) => self.cancel(),
+                    Some(Mail::Close) | None => break,
                 },
                 event = self.engine.next_event() => match event {
                     Some(event) => self.on_event(event),
@@ -169,16 +178,13 @@ impl Session {
         early.into_iter().for_each(|event| self.on_event(event));
     }
 
-    fn on_mail(&mut self, mail: Mail) {
-        match mail {
-            Mail::Request(Wish::Prompt(blocks), responder) => {
-                self.waiting.push_back((blocks, *responder));
-            }
-            Mail::Request(Wish::Mode(mode), responder) => {
+    fn on_wish(&mut self, wish: Wish, responder: Box<Responder>) {
+        match wish {
+            Wish::Prompt(blocks) => self.waiting.push_back((blocks, *responder)),
+            Wish::Mode(mode) => {
                 self.asked.push_back(Asked::ForMode(responder));
                 self.engine.send(slash::mode(&mode));
             }
-            Mail::Cancel => self.cancel(),
         }
     }
 

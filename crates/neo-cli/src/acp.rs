@@ -42,7 +42,10 @@ pub(crate) async fn serve(invocation: &mut Invocation) -> anyhow::Result<u8> {
         models.vault.settle().await;
     }
     if let Some(stdout) = Arc::into_inner(stdout).filter(|_| code == SUCCESS) {
-        stdout.finish().await?;
+        tokio::select! {
+            written = stdout.finish() => written?,
+            signal = signals.next() => code = signal,
+        }
     }
     served.map_err(anyhow::Error::from_boxed)?;
     Ok(code)
@@ -110,6 +113,19 @@ impl Backend for Agents {
     }
 }
 
+#[cfg(feature = "mcp")]
+fn add_server(setup: &mut Setup, name: String, server: neo_acp::McpServer) {
+    use neo_acp::McpServer::{Http, Stdio};
+    use neo_mcp::ServerSettings;
+
+    let settings = match server {
+        Stdio { command, args, env } => ServerSettings::stdio(command, args, env),
+        Http { url, headers } => ServerSettings::http(url, headers),
+    };
+    setup.add_mcp_server(name, settings);
+}
+
+#[cfg(not(feature = "mcp"))]
 fn add_server(setup: &mut Setup, name: String, _: neo_acp::McpServer) {
     setup
         .warnings

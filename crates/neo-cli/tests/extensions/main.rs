@@ -2,6 +2,8 @@
 
 #![allow(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[cfg(feature = "acp")]
+mod acp;
 mod agents;
 mod bundles;
 mod checklist;

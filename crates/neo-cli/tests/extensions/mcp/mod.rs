@@ -2,6 +2,8 @@
 
 mod calls;
 mod config;
+#[cfg(feature = "acp")]
+mod editors;
 mod failures;
 mod fake;
 mod interop;
