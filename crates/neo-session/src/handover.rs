@@ -7,8 +7,8 @@ use std::{fs, io};
 use jiff::{SignedDuration, Timestamp};
 use neo_core::text::one_line;
 use neo_core::{
-    Call, Checklist, Conversation, Effect, Halt, ItemState, Layer, Link, Note, Outcome, Prompt,
-    Terms, ToolResult, Turn, async_trait,
+    BoxError, Call, Checklist, Conversation, Effect, Halt, ItemState, Layer, Link, Note, Outcome,
+    Prompt, Terms, ToolResult, Turn, async_trait,
 };
 use neo_workspace::git::Git;
 use neo_workspace::state::{ProjectState, SharedState};
@@ -80,7 +80,10 @@ impl Handover {
     }
 
     fn restore(&self, link: &Link) -> Option<()> {
-        let state = self.project.load()?;
+        let ignore = |error: &BoxError| {
+            link.warn(format!("Ignored {}: {error}", self.project.file.display()));
+        };
+        let state = self.project.load().inspect_err(ignore).ok()??;
         let (label, first) = match state.next_actions.first() {
             Some(step) => ("next", step),
             None => ("blocked", state.blockers.first()?),
@@ -98,7 +101,7 @@ impl Handover {
         let Some(state) = self.with_work(|work| work.state(outcome, link)) else { return };
         let (project, shared) = (self.project.clone(), self.state.clone());
         let save = move || {
-            shared.set(project.with_git_facts(state));
+            shared.set(state.with_git_facts(&project.git, &project.root));
             project.store(shared.get())
         };
         if let Ok(Err(error)) = tokio::task::spawn_blocking(save).await {
@@ -208,30 +211,15 @@ impl Work {
 }
 
 impl Project {
-    fn load(&self) -> Option<ProjectState> {
-        let Stored { version, state } = serde_json::from_str(&read_text(&self.file).ok()??).ok()?;
+    fn load(&self) -> Result<Option<ProjectState>, BoxError> {
+        let Some(text) = read_text(&self.file)? else { return Ok(None) };
+        let Stored { version, state } = serde_json::from_str(&text)?;
         let is_recent = Timestamp::now().duration_since(state.updated_at) < RESTORED_WITHIN;
-        (version == VERSION && is_recent).then_some(state)
+        Ok((version == VERSION && is_recent).then_some(state))
     }
 
     fn store(&self, state: ProjectState) -> io::Result<()> {
         let json = serde_json::to_string_pretty(&Stored { version: VERSION, state })? + "\n";
         atomic::replace_private(&self.file, json.as_bytes())
-    }
-
-    /// What commands and subagents changed is known only to git.
-    fn with_git_facts(&self, mut state: ProjectState) -> ProjectState {
-        let repository = self.root.join(".git").exists().then(|| self.git.at(&self.root).ok());
-        let Some(repository) = repository.flatten() else { return state };
-        state.last_commit = repository.text("log", &["-1", "--format=%h %s"]).ok();
-        let entries = repository.paths("status", &["--porcelain", "--no-renames", "--", ":!.neo"]);
-        for entry in entries.unwrap_or_default() {
-            let path: String = entry.to_string_lossy().chars().skip("XY ".len()).collect();
-            let files = &mut state.active_files;
-            if files.len() < ProjectState::MAX_ENTRIES && !files.contains(&path) {
-                files.push(path);
-            }
-        }
-        state
     }
 }

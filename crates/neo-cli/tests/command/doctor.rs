@@ -33,9 +33,9 @@ fn doctor_fails_only_for_what_would_stop_a_run() {
     project.write("neo.yaml", "model: [");
     reports.push(statuses(&neo(&project, &server).env("PATH", "").finish(["doctor", "--json"])));
     assert_snapshot!(reports.join("\n"), @"
-    exit 1: config=pass provider=warn credentials=fail model=warn sessions=warn git=pass workspace=warn trust=pass
-    exit 0: config=pass provider=pass credentials=pass model=pass sessions=pass git=pass workspace=warn trust=warn
-    exit 1: config=fail provider=warn credentials=warn model=warn sessions=pass git=fail workspace=warn trust=warn
+    exit 1: config=pass provider=warn credentials=fail model=warn sessions=warn git=pass workspace=warn trust=pass agents=pass skills=pass bundles=pass templates=pass hooks=pass logs=pass
+    exit 0: config=pass provider=pass credentials=pass model=pass sessions=pass git=pass workspace=warn trust=warn agents=pass skills=pass bundles=pass templates=pass hooks=pass logs=pass
+    exit 1: config=fail provider=warn credentials=warn model=warn sessions=pass git=fail workspace=warn trust=warn agents=pass skills=pass bundles=pass templates=pass hooks=warn logs=warn
     ");
 }
 
@@ -80,5 +80,12 @@ fn doctor_names_each_definition_that_is_broken_or_refers_to_nothing() {
             ["status", "check", "detail"].map(|key| row[key].as_str().unwrap());
         format!("{status} {check}: {}\n", detail.split("available; ").last().unwrap())
     });
-    assert_snapshot!(rows.collect::<String>().replace(project.root.to_str().unwrap(), ""), @"");
+    assert_snapshot!(rows.collect::<String>().replace(project.root.to_str().unwrap(), ""), @"
+    warn agents: the agent poet lists `quill`, which is no tool of Neo's
+    warn skills: skipped /.neo/skills/tidy/SKILL.md, line 2: `name` needs a letter or a digit
+    warn bundles: /.neo/bundles/a.json: triggers: list at least one word or phrase; the bundle b names the skill `x`, which `neo skills` does not list; the bundle b names the agent `y`, which `neo agents` does not list
+    warn templates: /.neo/team-templates/t.json: members[0].agent: there is no agent `y`; `neo agents` lists them
+    pass hooks: 1 hook of your own; switched off: ci_watcher
+    pass logs: ~/.neo/logs
+    ");
 }

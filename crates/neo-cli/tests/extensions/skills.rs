@@ -55,8 +55,11 @@ fn the_project_outranks_the_user_and_neo_outranks_other_agents() {
     a <root>/.claude/skills/a/SKILL.md Ours
     b <root>/.agents/skills/b/SKILL.md Ours
     c ~/.neo/skills/c/SKILL.md Mine
+    critic built in Challenge the assumptions of a plan or change, and weigh th…
     d <root>/.neo/skills/d/SKILL.md Ours
     e ~/.claude/skills/e/SKILL.md Mine
+    investigate built in Reproduce a fault and find its cause before fixing it
+    review built in Find the defects in a change, from its real diff
     ");
 }
 
@@ -81,7 +84,10 @@ fn files_load_as_people_save_them_and_a_broken_one_hides_no_other() {
     exit 0
     bare <root>/.neo/skills/bare/SKILL.md
     colon <root>/.neo/skills/colon/SKILL.md Use when: it breaks
+    critic built in Challenge the assumptions of a plan or change, and weigh th…
     foreign <root>/.neo/skills/foreign/SKILL.md Two lines
+    investigate built in Reproduce a fault and find its cause before fixing it
+    review built in Find the defects in a change, from its real diff
     windows <root>/.neo/skills/windows/SKILL.md Saved so
     warning: skipped <root>/.neo/skills/open/SKILL.md, line 1: the frontmatter that starts here has no closing `---`
     warning: skipped <root>/.neo/skills/stray/SKILL.md, line 3: expected `key: value`, or `---` to end the frontmatter

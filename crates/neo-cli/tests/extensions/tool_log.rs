@@ -60,7 +60,15 @@ fn every_call_of_every_agent_is_one_line_without_secrets() {
             ["agent_id", "tool", "input_summary"].map(|key| line[key].as_str().unwrap());
         format!("{agent} {tool} {} {input}", line["ok"])
     };
-    assert_snapshot!(lines.iter().map(row).collect::<Vec<_>>().join("\n"), @"");
+    assert_snapshot!(lines.iter().map(row).collect::<Vec<_>>().join("\n"), @r#"
+    leader write_file true {"path":"a.txt","content":"------------------------------------------------------------[REDACTED]"}
+    leader write_file true {"path":"long.txt","content":"éééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééé
+    leader bash true {"command":"echo '[REDACTED]' task-list [REDACTED]"}
+    leader write_file false {"path":"../outside.txt","content":"x"}
+    leader nonsense false {"password":"[REDACTED]"}
+    subagent bash true {"command":"echo $NEO_AGENT_ID"}
+    leader agent true {"prompt":"Name yourself","mode":"work"}
+    "#);
 }
 
 #[test]

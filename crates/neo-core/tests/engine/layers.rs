@@ -120,5 +120,10 @@ async fn a_wake_during_a_turn_opens_the_next_one() {
     let mut client = agent(&provider).0.layer(Arc::new(Alarm)).start();
     assert_eq!(client.run("go").await.answer, "ok");
     assert_eq!(turn_end(&mut client).await.answer, "noted");
-    assert_snapshot!(last_request(&provider), @"");
+    assert_snapshot!(last_request(&provider), @r#"
+    user: go
+    step: did a
+    step: "ok"
+    note: News.
+    "#);
 }
