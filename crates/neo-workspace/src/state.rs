@@ -1,11 +1,14 @@
 //! Where the work on a project stands.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 use neo_core::text::one_line;
 use serde::{Deserialize, Serialize};
+
+use crate::git::Git;
 
 const MAX_LINE_CHARS: usize = 200;
 
@@ -31,6 +34,24 @@ pub struct ProjectState {
 impl ProjectState {
     /// The most files that are kept, and the most entries of any list that are shown.
     pub const MAX_ENTRIES: usize = 20;
+
+    /// With the last commit of the project at `root`, and its uncommitted files: what commands and
+    /// subagents changed is known only to git. Blocks.
+    #[must_use]
+    pub fn with_git_facts(mut self, git: &Git, root: &Path) -> Self {
+        let repository = root.join(".git").exists().then(|| git.at(root).ok());
+        let Some(repository) = repository.flatten() else { return self };
+        self.last_commit = repository.text("log", &["-1", "--format=%h %s"]).ok();
+        let entries = repository.paths("status", &["--porcelain", "--no-renames", "--", ":!.neo"]);
+        for entry in entries.unwrap_or_default() {
+            let path: String = entry.to_string_lossy().chars().skip("XY ".len()).collect();
+            let files = &mut self.active_files;
+            if files.len() < Self::MAX_ENTRIES && !files.contains(&path) {
+                files.push(path);
+            }
+        }
+        self
+    }
 
     /// Whether anything is left to do.
     pub fn is_unfinished(&self) -> bool {
