@@ -63,6 +63,11 @@ pub(super) fn hooks(Setup { config, .. }: &Setup) -> Finding {
         ("tool_log", features.tool_log),
         ("ci_watcher", features.ci_watcher),
         ("bundles", features.bundles),
+        ("context_bridge", features.context_bridge),
+        ("completion_guard", features.completion_guard),
+        ("team_recommender", features.team_recommender),
+        ("replay", features.replay),
+        ("team_memory", features.team_memory),
     ];
     let off: Vec<&str> =
         switches.iter().filter(|(_, is_on)| !is_on).map(|(name, _)| *name).collect();
