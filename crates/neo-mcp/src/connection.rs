@@ -18,12 +18,11 @@ use rmcp::{ErrorData, Peer, RoleClient, Service, ServiceError};
 use serde_json::{Map, Value};
 
 use crate::catalogue::RemoteTool;
-use crate::transport::Wire;
+use crate::transport::{CLOSED, Wire, is_passing};
 
 const MAX_PAGES: usize = 1_000;
 const MAX_TOOLS: usize = 10_000;
 const MAX_REASON_CHARS: usize = 1_000;
-pub(crate) const CLOSED: &str = "it closed the connection";
 
 /// The SDK's task for one connection. Dropping it closes the transport.
 pub(crate) type Session = RunningService<RoleClient, Handler>;
@@ -46,9 +45,9 @@ pub(crate) enum HandshakeError {
 pub(crate) enum CallError {
     /// The server answered with an error.
     Refused(String),
-    /// The connection ended.
-    Closed,
     /// Nobody knows what the server did.
+    Unknown(String),
+    /// Nobody knows that, and the connection is no use any more.
     Broken(String),
 }
 
@@ -140,9 +139,16 @@ impl Connection {
             Ok(_) => Err(CallError::Refused(
                 "The tool asks for more input or runs as a task, and Neo offers neither.".into(),
             )),
-            Err(ServiceError::McpError(error)) => Err(CallError::Refused(error.message.into())),
-            Err(ServiceError::TransportClosed) => Err(CallError::Closed),
-            Err(error) => Err(CallError::Broken(reason(error))),
+            Err(ServiceError::McpError(error)) if error.code != ErrorCode::INTERNAL_ERROR => {
+                Err(CallError::Refused(error.message.into()))
+            }
+            Err(error) => Err(match &error {
+                ServiceError::TransportSend(cause) if !is_passing(&*cause.error) => {
+                    CallError::Broken(reason(error))
+                }
+                ServiceError::TransportClosed => CallError::Broken(reason(error)),
+                _ => CallError::Unknown(reason(error)),
+            }),
         }
     }
 }

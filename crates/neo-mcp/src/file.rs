@@ -1,6 +1,5 @@
 //! The `.mcp.json` format, which other programs read and write too.
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::ServerSettings;
@@ -19,7 +18,7 @@ pub struct ServerFile {
 pub enum FileError {
     /// The text does not parse.
     #[error("it is not a JSON object: {0}")]
-    Syntax(#[from] serde_json::Error),
+    Syntax(serde_json::Error),
     /// The servers are not where they belong.
     #[error(r#"write it as {{"mcpServers": {{"name": {{...}}}}}}"#)]
     Shape,
@@ -39,7 +38,8 @@ impl ServerFile {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        let mut document: Map<String, Value> = serde_json::from_str(text)?;
+        let mut document: Map<String, Value> =
+            serde_json::from_str(text).map_err(FileError::Syntax)?;
         let servers = match document.get_mut(SECTION).map(Value::take) {
             Some(Value::Object(servers)) => servers,
             None if document.is_empty() => Map::new(),
@@ -91,5 +91,5 @@ fn settings(entry: &Value) -> Result<ServerSettings, String> {
             address, which often ends in /mcp"
             .into());
     }
-    ServerSettings::deserialize(&entry).map_err(|error| error.to_string())
+    serde_path_to_error::deserialize(&entry).map_err(|error| error.to_string())
 }

@@ -8,6 +8,7 @@ mod catalogue;
 mod connection;
 mod content;
 mod file;
+mod introductions;
 mod program;
 mod search;
 mod server;

@@ -5,22 +5,21 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use neo_core::ToolResult;
-use neo_core::text::{clip_middle, count};
+use neo_core::text::count;
 use tokio::time::timeout;
 
 use crate::catalogue::Query;
 use crate::connection::Connection;
+use crate::introductions::Introductions;
 use crate::server::{Server, State};
 
 /// How long a search waits for a server that it does not name.
 const PATIENCE: Duration = Duration::from_secs(10);
-const MAX_INSTRUCTION_BYTES: usize = 4_000;
 
-/// Searches every server. `introduce` says whether a server's own advice is still to be shown.
 pub(crate) async fn search(
     servers: &[Server],
     query: &str,
-    introduce: impl Fn(&str) -> bool,
+    introductions: &Introductions,
 ) -> ToolResult {
     let query = Query::new(query);
     let reached = join_all(servers.iter().map(|server| reach(server, &query))).await;
@@ -52,19 +51,12 @@ pub(crate) async fn search(
     }
     for (server, _, connection) in &ready {
         let prefix = format!("{server}/");
-        if lines.iter().any(|line| line.starts_with(&prefix)) && introduce(server) {
-            notes.extend(advice(server, connection));
+        if lines.iter().any(|line| line.starts_with(&prefix)) {
+            notes.extend(introductions.first(server, connection));
         }
     }
     lines.extend(notes);
     ToolResult::ok(lines.join("\n")).with_summary(summary)
-}
-
-/// A server's instructions, marked as its own words.
-pub(crate) fn advice(server: &str, connection: &Connection) -> Option<String> {
-    let instructions = connection.instructions()?;
-    let lines = clip_middle(instructions.trim(), MAX_INSTRUCTION_BYTES).replace('\n', "\n> ");
-    Some(format!("[The server {server} says of itself:]\n> {lines}"))
 }
 
 /// A server that is broken or slow holds up only a search that names it.

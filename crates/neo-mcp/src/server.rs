@@ -3,18 +3,22 @@
 use std::fmt;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
 use neo_core::Link;
 use neo_core::text::count;
 use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 
-use crate::connection::{CLOSED, Connection, Handshake, HandshakeError, Session};
+use crate::connection::{Connection, Handshake, HandshakeError, Session};
 use crate::program::{Child, GRACE};
 use crate::settings::Address;
-use crate::transport::Wire;
+use crate::transport::{CLOSED, Wire};
 use crate::variables::{Used, Variables};
 use crate::{Host, ServerSettings};
+
+/// How long a program whose pipes broke has to be found dead.
+const INQUEST: Duration = Duration::from_secs(5);
 
 pub(crate) struct Server {
     pub(crate) name: String,
@@ -97,12 +101,17 @@ impl Server {
         }
     }
 
-    /// Why a connection that has closed did so.
-    pub(crate) async fn cause_of_loss(&self) -> String {
-        match self.state_once(|state| !matches!(state, State::Ready(_))).await {
-            State::Lost(reason) => reason,
-            _ => CLOSED.into(),
+    /// Drops a connection that broke for `reason`, so that the next use opens a new one. Returns
+    /// the fullest account there is.
+    pub(crate) async fn abandon(&self, reason: String) -> String {
+        if matches!(self.shared.address, Ok(Address::Program(_)))
+            && let Ok(State::Lost(account)) =
+                timeout(INQUEST, self.state_once(|state| !matches!(state, State::Ready(_)))).await
+        {
+            return account;
         }
+        self.stop().await;
+        self.conceal(reason)
     }
 
     /// Stops it, and waits until nothing of it is left.
@@ -230,7 +239,7 @@ async fn unless_exited<T>(work: impl Future<Output = T>, child: &mut Option<Chil
 impl fmt::Display for State {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Idle => formatter.write_str("not started"),
+            Self::Idle => formatter.write_str("not connected"),
             Self::Starting => formatter.write_str("starting"),
             Self::Ready(connection) => {
                 write!(formatter, "ready, {}", count(connection.tools().len(), "tool", "tools"))

@@ -114,6 +114,9 @@ pub fn plain_name(written: &str) -> String {
 #[async_trait]
 impl Layer for Servers {
     fn on_start(&self, link: &Link) {
+        if self.all.is_empty() {
+            return;
+        }
         self.link.get_or_init(|| link.clone());
         // These fail at once, and even the shortest run should hear of it.
         self.all.iter().filter(|server| server.is_misconfigured()).for_each(Server::start);

@@ -1,11 +1,11 @@
 //! The one `mcp` tool.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use neo_core::text::one_line;
 use neo_core::{
-    BoxError, Effect, Label, Plan, Preview, Tool, ToolContext, ToolResult, ToolStatus, async_trait,
+    BoxError, Effect, Label, Layer, Plan, Preview, Tool, ToolContext, ToolResult, ToolStatus,
+    async_trait,
 };
 use neo_workspace::{Defaults, ReadError};
 use schemars::JsonSchema;
@@ -16,7 +16,8 @@ use tokio::time::timeout;
 
 use crate::catalogue::RemoteTool;
 use crate::connection::{CallError, Connection};
-use crate::search::{advice, search};
+use crate::introductions::Introductions;
+use crate::search::search;
 use crate::server::Server;
 use crate::{Fitter, Servers, content};
 
@@ -28,8 +29,7 @@ pub struct McpTool {
     servers: Arc<Servers>,
     fitter: Arc<dyn Fitter>,
     description: String,
-    /// The servers whose instructions this agent has been shown.
-    introduced: Mutex<BTreeSet<String>>,
+    introductions: Arc<Introductions>,
 }
 
 /// The arguments of [`McpTool`].
@@ -75,7 +75,12 @@ impl McpTool {
     ) -> Result<Self, ReadError> {
         let names = one_line(&servers.names(), MAX_NAME_CHARS);
         let description = defaults.text("tools/mcp.md")?.replace("{servers}", &names);
-        Ok(Self { servers, fitter, description, introduced: Mutex::default() })
+        Ok(Self { servers, fitter, description, introductions: Arc::default() })
+    }
+
+    /// Goes with the tool. It has servers' instructions shown again once the model has lost them.
+    pub fn layer(&self) -> Arc<dyn Layer> {
+        self.introductions.clone()
     }
 
     /// The server, and the tool's name there. Only this exact spelling is ever called, since rules
@@ -86,14 +91,10 @@ impl McpTool {
         Ok((self.servers.named(server)?, tool))
     }
 
-    fn introduce(&self, server: &str) -> bool {
-        self.introduced.lock().unwrap_or_else(PoisonError::into_inner).insert(server.into())
-    }
-
     async fn act(&self, input: &McpInput) -> Result<ToolResult, BoxError> {
         if matches!(input.action, Action::Search) {
             let query = input.query.as_deref().unwrap_or_default();
-            return Ok(search(&self.servers.all, query, |server| self.introduce(server)).await);
+            return Ok(search(&self.servers.all, query, &self.introductions).await);
         }
         let (server, name) = self.route(input)?;
         let connection = server.connect().await;
@@ -110,9 +111,9 @@ impl McpTool {
         if matches!(input.action, Action::Call) {
             return self.call(server, &connection, tool, input.arguments()?).await;
         }
-        let advice = self.introduce(&server.name).then(|| advice(&server.name, &connection));
+        let advice = self.introductions.first(&server.name, &connection);
         let parts: Vec<_> =
-            [Some(tool.in_full(&server.name)), advice.flatten()].into_iter().flatten().collect();
+            [Some(tool.in_full(&server.name)), advice].into_iter().flatten().collect();
         Ok(ToolResult::ok(parts.join("\n")))
     }
 
@@ -137,8 +138,8 @@ impl McpTool {
                 spawn_blocking(move || content::read(result, &*fitter)).await?
             }
             Ok(Err(CallError::Refused(reason))) => ToolResult::failed(reason),
-            Ok(Err(CallError::Closed)) => Err(unknown(server.cause_of_loss().await))?,
-            Ok(Err(CallError::Broken(reason))) => Err(unknown(server.conceal(reason)))?,
+            Ok(Err(CallError::Unknown(reason))) => Err(unknown(server.conceal(reason)))?,
+            Ok(Err(CallError::Broken(reason))) => Err(unknown(server.abandon(reason).await))?,
             Err(_) => Err(unknown(format!("{}s passed, its `call_seconds`", limit.as_secs())))?,
         };
         if result.is_error() && is_incomplete {

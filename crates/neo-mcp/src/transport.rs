@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::io;
+use std::sync::Arc;
 
 use futures_util::{FutureExt, TryFutureExt};
 use reqwest::header::{HeaderName, HeaderValue};
@@ -11,13 +12,18 @@ use reqwest::{Client, ClientBuilder, Url};
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub(crate) const CLOSED: &str = "it closed the connection";
+const TOO_MANY_REQUESTS: u16 = 429;
 const MAX_REDIRECTS: usize = 5;
+/// Left to itself, the SDK tries for ever to resume the stream of a server that has died.
+const MAX_RESUMES: usize = 2;
 
 type Reader = Box<dyn AsyncRead + Send + Unpin>;
 type Writer = Box<dyn AsyncWrite + Send + Unpin>;
@@ -47,8 +53,11 @@ impl Wire {
             }
         });
         let client = builder.redirect(redirects).build().map_err(|error| root_cause(&error))?;
-        let config =
+        let mut resumes = ExponentialBackoff::default();
+        resumes.max_times = Some(MAX_RESUMES);
+        let mut config =
             StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
+        config.retry_config = Arc::new(resumes);
         Ok(Self::Http(Box::new(StreamableHttpClientTransport::with_client(client, config))))
     }
 }
@@ -61,7 +70,7 @@ impl Transport<RoleClient> for Wire {
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         match self {
-            Self::Pipes(pipes) => pipes.send(message).boxed(),
+            Self::Pipes(pipes) => pipes.send(message).map_err(|_| io::Error::other(CLOSED)).boxed(),
             Self::Http(http) => http.send(message).map_err(explain).boxed(),
         }
     }
@@ -81,8 +90,16 @@ impl Transport<RoleClient> for Wire {
     }
 }
 
+/// Whether a failure to send says nothing against the connection.
+pub(crate) fn is_passing(error: &(dyn Error + 'static)) -> bool {
+    error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::ResourceBusy)
+}
+
 fn explain(error: StreamableHttpError<reqwest::Error>) -> io::Error {
     io::Error::other(match error {
+        StreamableHttpError::HttpStatus(status) if status.status == TOO_MANY_REQUESTS => {
+            return io::Error::new(io::ErrorKind::ResourceBusy, "it is getting too many requests");
+        }
         // The address may hold a token.
         StreamableHttpError::Client(error) => root_cause(&error.without_url()),
         StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_) => {

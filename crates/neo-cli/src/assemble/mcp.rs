@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use neo_core::{AnyTool, BoxError, Image};
+use neo_core::{BoxError, Image};
 use neo_mcp::{Fitter, McpTool};
 use neo_tools::Jobs;
 
@@ -10,12 +10,12 @@ use super::workshop::Workshop;
 
 impl Workshop {
     /// The `mcp` tool for the agent that has these `jobs`, if there is a server for it to reach.
-    pub(super) fn mcp_tool(&self, jobs: &Arc<Jobs>) -> anyhow::Result<Option<AnyTool>> {
+    pub(super) fn mcp_tool(&self, jobs: &Arc<Jobs>) -> anyhow::Result<Option<McpTool>> {
         let Some(servers) = self.mcp.clone().filter(|servers| servers.count() > 0) else {
             return Ok(None);
         };
         let fitter = Arc::new(LikeOwnTools(jobs.clone()));
-        Ok(Some(McpTool::new(servers, fitter, &self.defaults)?.into()))
+        Ok(Some(McpTool::new(servers, fitter, &self.defaults)?))
     }
 }
 

@@ -256,8 +256,6 @@ impl Workshop {
         let Toolkit { mut tools, jobs } =
             Toolkit::new(self.workspace.clone(), shell, &self.defaults, &self.logs)?;
         tools.extend(self.web_fetch.clone());
-        #[cfg(feature = "mcp")]
-        tools.extend(self.mcp_tool(&jobs)?);
         let time_zone = self.time_zone.clone();
         let today = move || time_zone.to_datetime(Timestamp::now()).date().to_string();
         let mut agent = Agent::new(provider)
@@ -275,6 +273,11 @@ impl Workshop {
         }
         if let Some(log) = &self.tool_log {
             agent = agent.layer(log.layer(agent_id));
+        }
+        #[cfg(feature = "mcp")]
+        if let Some(tool) = self.mcp_tool(&jobs)? {
+            agent = agent.layer(tool.layer());
+            tools.push(tool.into());
         }
         Ok(Equipment { agent, tools, jobs })
     }

@@ -89,9 +89,9 @@ fn remove(name: &str, scope: Scope, places: &Places) -> anyhow::Result<String> {
     if !file.remove(name) {
         let has_it = |scope: Scope| scope.read(places).is_ok_and(|mut file| file.remove(name));
         let advice = if has_it(Scope::Project) {
-            "the project has, so add --project"
+            "it is the project's, so add --project"
         } else if has_it(Scope::User) {
-            "yours has, so leave out --project"
+            "it is your own, so leave out --project"
         } else {
             "one under `mcp_servers` in a YAML file is removed by editing that file"
         };

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use neo_mcp::ServerFile;
-use neo_workspace::{atomic, read_text, read_text_within};
+use neo_workspace::{atomic, read_text, read_text_within, resolve};
 use serde_json::{Map, Value, json};
 
 use crate::places::Places;
@@ -42,6 +42,8 @@ impl Scope {
                 }
             }
         }
+        // Trust must not depend on their order.
+        servers.sort_keys();
         (!servers.is_empty()).then(|| servers.into())
     }
 
@@ -57,6 +59,11 @@ impl Scope {
 
     pub(super) fn write(self, file: ServerFile, places: &Places) -> anyhow::Result<()> {
         let path = self.path(places);
+        ensure!(
+            self == Self::User || resolve(&path)?.starts_with(&places.root),
+            "{} links outside the project; remove the link",
+            places.show(&path)
+        );
         atomic::replace_private(&path, file.into_text().as_bytes())
             .with_context(|| format!("cannot write {}", places.show(&path)))
     }

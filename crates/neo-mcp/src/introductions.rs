@@ -1,0 +1,40 @@
+//! Servers' own instructions, which a conversation needs only once.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use neo_core::text::clip_middle;
+use neo_core::{Conversation, Layer, Link, Turn, async_trait};
+
+use crate::connection::Connection;
+
+const MAX_BYTES: usize = 4_000;
+
+/// The servers whose instructions one agent has been shown.
+#[derive(Default)]
+pub(crate) struct Introductions(Mutex<BTreeSet<String>>);
+
+impl Introductions {
+    /// The server's instructions, marked as its own words, unless they were shown before.
+    pub(crate) fn first(&self, server: &str, connection: &Connection) -> Option<String> {
+        let instructions =
+            connection.instructions().filter(|_| self.made().insert(server.into()))?;
+        let lines = clip_middle(instructions.trim(), MAX_BYTES).replace('\n', "\n> ");
+        Some(format!("[The server {server} says of itself:]\n> {lines}"))
+    }
+
+    fn made(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Layer for Introductions {
+    fn on_conversation(&self, _: &Conversation, _: &Link) {
+        self.made().clear();
+    }
+
+    async fn before_compaction(&self, _: Turn<'_>) {
+        self.made().clear();
+    }
+}
