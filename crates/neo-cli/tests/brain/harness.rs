@@ -19,11 +19,14 @@ pub const SMITH: &str = "You are smith";
 pub const SUMMARISER: &str = "has run out of room";
 const CHILD: &str = "one task for another agent";
 
+/// Each reply, with its speaker.
+type Lines = VecDeque<(&'static str, Vec<Action>)>;
+
 /// Answers each request with the next reply of its speaker, who is told by words in the system
 /// prompt or the first message. One whose lines have run out says "Done."
 pub struct Model {
     pub server: MockServer,
-    lines: Arc<Mutex<VecDeque<(&'static str, Vec<Action>)>>>,
+    lines: Arc<Mutex<Lines>>,
 }
 
 fn is_from(speaker: &str, request: &Received) -> bool {
@@ -39,7 +42,7 @@ fn is_from(speaker: &str, request: &Received) -> bool {
 
 impl Model {
     pub fn new() -> Self {
-        let lines = Arc::<Mutex<VecDeque<(&str, Vec<Action>)>>>::default();
+        let lines = Arc::<Mutex<Lines>>::default();
         let script = lines.clone();
         let server = MockServer::answering(move |_, request| {
             let mut script = script.lock().unwrap();
