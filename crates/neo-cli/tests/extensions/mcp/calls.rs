@@ -43,7 +43,49 @@ fn the_model_finds_reads_of_and_calls_a_tool() {
     let model = MockServer::new(calls.into_iter().chain([say("Done.")]).map(|step| vec![step]));
     neo(&project, &model).args(TRUSTED).finish(["run", "go"]).success();
     model.assert_prefixes();
-    insta::assert_snapshot!(last(&model).tool_results().join("\n----\n"), @"");
+    insta::assert_snapshot!(last(&model).tool_results().join("\n----\n"), @r#"
+    shop/refund_order(id: integer, reason?: "late"|"broken") Pay back. At once.
+    shop/list_carts() Carts that hold no order yet.
+    [The server shop says of itself:]
+    > Amounts are in cents.
+    > Be kind.
+    ----
+    shop/: list_carts, refund_order, drop
+    ----
+    No tool matches. Search without a query to list all their names.
+    ----
+    shop/refund_order: Pay back.
+    At once.
+    Arguments: {"type":"object","properties":{"id":{"type":"integer"},"reason":{"enum":["late","broken"]}},"required":["id"]}
+    ----
+    refund_order got {"id":7}
+    ----
+    refund_order got {"id":8}
+    ----
+    id is missing
+    Arguments: {"type":"object","properties":{"id":{"type":"integer"},"reason":{"enum":["late","broken"]}},"required":["id"]}
+    ----
+    `arguments` must be a JSON object.
+    ----
+    The server shop has no tool `Drop`. Search for the right name.
+    ----
+    There is no MCP server `store`. The servers are: shop.
+    ----
+    Give `tool` as server/tool, the way search lists it.
+    "#);
+}
+
+#[test]
+fn a_new_conversation_is_shown_a_servers_instructions_again() {
+    let project = project_with(json!({ "shop": shop().program("") }));
+    let model = MockServer::answering(|index, _| {
+        vec![if index % 2 == 0 { search("shop") } else { say(format!("Answer {index}.")) }]
+    });
+    let mut terminal = chat(&project, &model, &[]);
+    terminal.press("one\r").wait_for("Done in").press("/clear\r");
+    terminal.press("two\r").wait_for("Answer 3.");
+    assert_eq!(last(&model).tool_results().len(), 1);
+    assert!(last(&model).contains("Amounts are in cents."));
 }
 
 #[test]
@@ -136,7 +178,17 @@ fn every_kind_of_content_is_passed_on_or_named() {
     let model = calling(vec![invoke("s/mixed", json!({})), invoke("s/structured", json!({}))]);
     neo(&project, &model).args(TRUSTED).finish(["run", "go"]).success();
     assert!(last(&model).contains(PIXEL) && last(&model).contains("image/png"));
-    insta::assert_snapshot!(last(&model).tool_results().join("\n----\n"), @"");
+    insta::assert_snapshot!(last(&model).tool_results().join("\n----\n"), @r#"
+    [Image 1]
+    [An image was left out: it is not a PNG, JPEG, GIF or WebP image.]
+    [Content that is neither text nor an image was left out.]
+    [note:1]
+    Milk.
+    [note:2 was left out: it is binary data.]
+    [Link to Eggs: note:3]
+    ----
+    {"a":1}
+    "#);
 }
 
 #[test]
@@ -268,5 +320,10 @@ fn http_headers_follow_a_redirect_only_on_their_own_server() {
     let run = command.env("TOKEN", "hush-0123456789").args(TRUSTED).finish(["run", "go"]).success();
     assert!(!run.stderr.contains("hush"), "{run:?}");
     assert_eq!(*visits.lock().unwrap(), 0);
-    insta::assert_snapshot!(last(&model).tool_results().join("\n"), @"");
+    insta::assert_snapshot!(last(&model).tool_results().join("\n"), @"
+    ping got {}
+    The server away failed: it redirects elsewhere; give the final address as its `url`
+    The server lost failed: it answered HTTP 404 Not Found: nothing at /?key=${TOKEN}
+    The server anonymous failed: it refused access; give it a token under `headers`
+    ");
 }

@@ -121,7 +121,24 @@ fn bad_settings_are_named_and_stop_nothing_else() {
             "unset": { "command": "a", "env": { "KEY": "${NO_SUCH_KEY}" } },
         })),
     );
-    insta::assert_snapshot!(offline(&project).finish(["mcp", "list"]).transcript(&project), @"");
+    insta::assert_snapshot!(offline(&project).finish(["mcp", "list"]).transcript(&project), @"
+    exit 1
+    both    failed  a http://localhost
+    editor  failed  a ${input:token}
+    empty   failed
+    header  failed  http://localhost
+    scheme  failed  localhost:3000
+    unset   failed  a
+    warning: ~/.neo/mcp.json: the server `number` is left out: env.PORT: invalid type: integer `80`, expected a string
+    warning: ~/.neo/mcp.json: the server `old` is left out: Neo does not speak the old SSE transport; use the server's streamable HTTP address, which often ends in /mcp
+    warning: cannot use the MCP servers in <root>/.mcp.json: it is not a JSON object: trailing comma at line 1 column 25
+    both failed: it has both `command` and `url`; keep one
+    editor failed: `${input:token}` is neither ${NAME} nor ${NAME:-default}; $${ gives a plain ${
+    empty failed: it needs a `command` or a `url`
+    header failed: its header `a b` has a character that HTTP does not allow
+    scheme failed: its `url` is not an address that starts with https:// or http://
+    unset failed: it needs the variable NO_SUCH_KEY; set that and start Neo again
+    ");
     assert_has(&has_the_tool(&project).1, "MCP server unset failed: it needs the variable");
 }
 
@@ -147,12 +164,98 @@ fn add_and_remove_keep_the_rest_of_the_file() {
     story += &std::fs::read_to_string(project.home.join(".neo/mcp.json")).unwrap();
     story += &project.read(".mcp.json").unwrap();
     story += &["remove docs --project", "remove db", "remove db", "list"].map(run).concat();
-    insta::assert_snapshot!(story, @"");
+    insta::assert_snapshot!(story, @r#"
+    $ add db --env KEY=${KEY} -- server --config db.toml
+    exit 0
+    Added db to ~/.neo/mcp.json. `neo mcp list` tries it.
+    $ add db -- other
+    exit 1
+    error: ~/.neo/mcp.json already has a server `db`; remove it first
+    $ add docs http://localhost/mcp --header Authorization:${TOKEN} --project
+    exit 0
+    Added docs to <root>/.mcp.json. It starts once you run `neo trust`.
+    $ add x npx
+    exit 2
+    error: invalid value 'npx' for '[URL]': give an https:// address, or put `--` before a command
+
+    For more information, try '--help'.
+    $ add a/b -- server
+    exit 2
+    error: invalid value 'a/b' for '<NAME>': use a name such as a-b
+
+    For more information, try '--help'.
+    $ remove docs
+    exit 1
+    error: ~/.neo/mcp.json has no server `docs`; it is the project's, so add --project
+    {
+      "mcpServers": {
+        "db": {
+          "command": "server",
+          "args": [
+            "--config",
+            "db.toml"
+          ],
+          "env": {
+            "KEY": "${KEY}"
+          }
+        }
+      }
+    }
+    {
+      "note": "ours",
+      "mcpServers": {
+        "kept": {
+          "disabled": true,
+          "autoApprove": []
+        },
+        "docs": {
+          "url": "http://localhost/mcp",
+          "headers": {
+            "Authorization": "${TOKEN}"
+          },
+          "type": "http"
+        }
+      }
+    }
+    $ remove docs --project
+    exit 0
+    Removed docs from <root>/.mcp.json.
+    $ remove db
+    exit 0
+    Removed db from ~/.neo/mcp.json.
+    $ remove db
+    exit 1
+    error: ~/.neo/mcp.json has no server `db`; one under `mcp_servers` in a YAML file is removed by editing that file
+    $ list
+    exit 0
+    no MCP servers in use; `neo mcp add` adds one
+    warning: <root>/.mcp.json is not trusted, so Neo skipped mcp_servers; `neo trust` shows and allows them
+    "#);
     assert_eq!(project.read(".mcp.json").unwrap(), format!("{others:#}\n"));
 
     project.write(".mcp.json", "{ // mine\n}");
     assert_has(&run("add a --project -- b"), "exit 1");
     assert_eq!(project.read(".mcp.json").unwrap(), "{ // mine\n}");
+}
+
+#[test]
+fn add_writes_through_no_link_that_leaves_the_project() {
+    let project = Project::plain();
+    let outside = project.home.join("other.json");
+    std::os::unix::fs::symlink(&outside, project.root.join(".mcp.json")).unwrap();
+    let run = offline(&project).finish(["mcp", "add", "a", "--project", "--", "true"]);
+    assert_has(&run.stderr, "links outside the project");
+    assert!(!outside.exists());
+}
+
+#[test]
+fn the_order_of_the_servers_does_not_bear_on_trust() {
+    let (project, server) = (Project::plain(), json!({ "command": "true" }));
+    project.write(".mcp.json", file_of(json!({ "a": server, "b": server })));
+    offline(&project).finish(["trust"]).success();
+    assert!(
+        has_the_tool(project.write(".mcp.json", file_of(json!({ "b": server, "a": server })))).0
+    );
 }
 
 #[test]

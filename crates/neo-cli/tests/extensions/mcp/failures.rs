@@ -1,5 +1,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use neo_testkit::{HttpResponse, HttpServer};
+
 use super::*;
 
 fn mute() -> Fake {
@@ -41,7 +43,24 @@ fn a_server_that_cannot_start_fails_with_its_last_words_and_alone() {
         "mute": mute,
     }));
     let found = results(&project, &[], vec![search("crash endless good missing mute")]);
-    insta::assert_snapshot!(found[0], @"");
+    insta::assert_snapshot!(found[0], @"
+    good/works()
+    [crash failed: it closed the connection (exit 3). Its error output ended with:
+      21
+      22
+      23
+      24
+      25
+      26
+      27
+      28
+      29
+      30]
+    [endless failed: it lists more than 10000 tools or 1000 pages of them]
+    [missing failed: cannot start `no-such-program --stdio`: no-such-program --stdio is not on PATH; arguments belong in `args`]
+    [mute failed: it was not ready after 2s, its `start_seconds`. Its error output ended with:
+      waiting for the database]
+    ");
 }
 
 #[test]
@@ -67,9 +86,47 @@ fn a_call_that_kills_or_hangs_its_server_fails_and_is_not_repeated() {
     let frail = fake.program("echo 'low on memory' >&2");
     let project = project_with(json!({ "frail": frail, "slow": impatient }));
     let calls = ["slow/hang", "frail/die", "frail/ok"].map(|name| invoke(name, json!({})));
-    insta::assert_snapshot!(results(&project, &TRUSTED, calls.into()).join("\n----\n"), @"");
+    insta::assert_snapshot!(results(&project, &TRUSTED, calls.into()).join("\n----\n"), @"
+    The call may or may not have taken effect, and was not repeated. The server slow gave no result: 1s passed, its `call_seconds`
+    ----
+    The call may or may not have taken effect, and was not repeated. The server frail gave no result: it closed the connection (exit 0). Its error output ended with:
+      low on memory
+    ----
+    ok got {}
+    ");
     assert_eq!([fake.count("tools/call"), fake.count("initialize")], [3, 3]);
     wait_until(|| fake.count("notifications/cancelled") == 1);
+}
+
+#[test]
+fn an_http_server_that_breaks_off_a_call_is_connected_anew() {
+    let fake = Fake::named(&["cut", "forgotten", "busy", "huge", "ok"]);
+    let served = fake.clone();
+    let site = HttpServer::new(move |request| {
+        let answer = served.answer_http(&request);
+        let message: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+        match message["params"]["name"].as_str() {
+            Some("cut") => HttpResponse::new(200, "id: 1\ndata:\n\n")
+                .header("content-type", "text/event-stream"),
+            Some("forgotten") => HttpResponse::new(400, "no such session"),
+            Some("busy") => HttpResponse::new(429, ""),
+            Some("huge") => HttpResponse::new(200, vec![b' '; 17 << 20])
+                .header("content-type", "application/json"),
+            _ if request.method == "GET" => HttpResponse::new(503, ""),
+            _ => answer,
+        }
+    });
+    let project = project_with(json!({ "s": { "url": site.url(), "call_seconds": 60 } }));
+    let calls =
+        ["s/cut", "s/forgotten", "s/huge", "s/busy", "s/ok"].map(|name| invoke(name, json!({})));
+    insta::assert_snapshot!(results(&project, &TRUSTED, calls.into()).join("\n"), @"
+    The call may or may not have taken effect, and was not repeated. The server s gave no result: it closed the connection
+    The call may or may not have taken effect, and was not repeated. The server s gave no result: it answered HTTP 400 Bad Request: no such session
+    The call may or may not have taken effect, and was not repeated. The server s gave no result: HTTP response body exceeded the maximum size of 16777216 bytes
+    The call may or may not have taken effect, and was not repeated. The server s gave no result: it is getting too many requests
+    ok got {}
+    ");
+    assert_eq!([fake.count("tools/call"), fake.count("initialize")], [5, 4]);
 }
 
 #[test]
