@@ -29,6 +29,7 @@ protected_paths:
   - .neo
   - "!.neo/brain/**"
   - neo.yaml
+  - .mcp.json
   - .git
   - .gitconfig
   - .config/git
