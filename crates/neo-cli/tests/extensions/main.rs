@@ -12,6 +12,7 @@ mod ci;
 mod common;
 mod handover;
 mod hooks;
+#[cfg(feature = "mcp")]
 mod mcp;
 mod phases;
 mod skills;
