@@ -1,7 +1,7 @@
 //! Files under `.neo`. They may have come with a clone, so no link among them is followed.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -25,6 +25,18 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 
 pub(crate) fn text(path: &Path) -> Option<String> {
     bytes(path, MAX_BYTES).map(|bytes| decode(&bytes))
+}
+
+/// About the last `limit` bytes of a file, as text. What comes before them is not read.
+pub(crate) fn tail(path: &Path, limit: u64) -> Option<String> {
+    // The byte order mark says how to read the rest, in UTF-16 only from an even offset.
+    let mut bytes = bytes(path, 3)?;
+    bytes.truncate(encoding_rs::Encoding::for_bom(&bytes).map_or(0, |(_, length)| length));
+    let mut file = File::open(path).ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(limit) & !1;
+    file.seek(SeekFrom::Start(start.max(bytes.len() as u64))).ok()?;
+    file.read_to_end(&mut bytes).ok()?;
+    Some(decode(&bytes))
 }
 
 pub(crate) fn modified(path: &Path) -> Option<SystemTime> {

@@ -9,7 +9,7 @@ use neo_workspace::state::SharedState;
 use crate::brain::{ACTIVE, BRIEF, INDEX, LESSONS, PROGRESS};
 use crate::checkpoint::Occasion;
 use crate::markdown::last_lines;
-use crate::{Brain, Error, lock};
+use crate::{Brain, Error, disk, lock};
 
 pub(crate) const MAX_FILE_BYTES: usize = 16_384;
 const MAX_TOTAL_BYTES: usize = 65_536;
@@ -103,7 +103,8 @@ impl Layer for Memory {
 
 fn contents(brain: &Brain, checkpoint: Option<String>) -> String {
     let whole = LOADED_WHOLE.map(|name| (name, brain.read(name)));
-    let progress = last_lines(&brain.read(PROGRESS), PROGRESS_LINES).to_owned();
+    let progress = disk::tail(&brain.folder().join(PROGRESS), 2 * MAX_FILE_BYTES as u64);
+    let progress = last_lines(&progress.unwrap_or_default(), PROGRESS_LINES).to_owned();
     let rest = [
         ("PROGRESS.md, its last lines", progress),
         ("../CHECKPOINT.md", checkpoint.unwrap_or_default()),

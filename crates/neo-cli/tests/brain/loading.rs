@@ -188,3 +188,15 @@ fn the_orchestrator_can_be_switched_off_and_the_brain_still_loads() {
     let request = first_request(&project);
     assert!(request.contains("A tea shop.") && !request.contains("## Size up each message"));
 }
+
+#[test]
+fn the_end_of_a_long_progress_file_loads_however_it_was_saved() {
+    let project = project();
+    let text: String = (1..=9000).map(|number| format!("- 茶 {number}\r\n")).collect();
+    let marked = format!("\u{feff}{text}");
+    let wide = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.into_bytes(), marked.into_bytes(), wide] {
+        project.write(".neo/brain/PROGRESS.md", bytes);
+        assert_has(first_request(&project).system(), "its last lines ===\n- 茶 8981\n");
+    }
+}
