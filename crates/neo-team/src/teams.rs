@@ -9,6 +9,7 @@ use neo_core::{
     SlashCommand, SlashContext, SlashSpec, ToolResult, Turn, async_trait,
 };
 use neo_workspace::git::Git;
+use neo_workspace::state::ProjectState;
 use neo_workspace::{Defaults, ReadError};
 
 use crate::team::{Team, describe, fit};
@@ -22,8 +23,8 @@ pub trait Host: Send + Sync {
     /// `text` without the secrets in it.
     fn redact(&self, text: &str) -> String;
 
-    /// The leader's phase and active files, as lines of Markdown. May block.
-    fn project_state(&self, leader: &Link) -> String;
+    /// The leader's phase and active files, as far as the session knows them.
+    fn project_state(&self, leader: &Link) -> ProjectState;
 }
 
 /// Which of the automatic behaviours are on.

@@ -58,9 +58,9 @@ impl Host for Session {
         self.redactor.redact(text).into()
     }
 
-    fn project_state(&self, leader: &Link) -> String {
+    fn project_state(&self, leader: &Link) -> ProjectState {
         let ProjectState { phase, active_files, .. } = self.state.get();
         let phase = leader.indicator("phase").or(phase);
-        ProjectState { phase, active_files, ..ProjectState::default() }.to_string()
+        ProjectState { phase, active_files, ..ProjectState::default() }
     }
 }

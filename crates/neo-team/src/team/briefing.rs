@@ -68,7 +68,10 @@ fn bridge(
     }
     let commits = checkout.map(Checkout::recent_commits).filter(|commits| !commits.is_empty());
     let commits = commits.map_or_else(String::new, |commits| format!("Latest commits:{commits}"));
-    let facts = paragraphs([settings.host.project_state(leader), commits]);
+    let mut state =
+        settings.host.project_state(leader).with_git_facts(&settings.git, &settings.root);
+    state.last_commit = None;
+    let facts = paragraphs([state.to_string(), commits]);
     if facts.is_empty() {
         return Ok(facts);
     }

@@ -8,6 +8,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use neo_core::BoxError;
 use neo_workspace::git::{Git, Repository};
@@ -23,6 +24,8 @@ pub(super) struct Checkout {
     host: Arc<dyn Host>,
     /// Git trips over a worktree that is half made, and deliveries must not interleave.
     one_at_a_time: Mutex<()>,
+    /// The latest snapshot, and when it was begun.
+    latest: Mutex<Option<(Instant, String)>>,
 }
 
 /// A task's own working tree, and its branch.
@@ -44,6 +47,7 @@ impl Checkout {
             root: root.clone(),
             host: host.clone(),
             one_at_a_time: Mutex::default(),
+            latest: Mutex::default(),
         })
     }
 
@@ -64,8 +68,14 @@ impl Checkout {
 
     /// A commit on top of HEAD with the files as they stand, so that members see uncommitted work.
     pub(super) fn snapshot(&self) -> Result<String, BoxError> {
-        let _alone = lock(&self.one_at_a_time);
-        self.stage()?.commit("Work in progress when the task began", &[])
+        let (asked, mut latest) = (Instant::now(), lock(&self.latest));
+        // Members that start together share one.
+        if let Some((_, commit)) = latest.as_ref().filter(|(begun, _)| *begun > asked) {
+            return Ok(commit.clone());
+        }
+        let (_alone, begun) = (lock(&self.one_at_a_time), Instant::now());
+        let commit = self.stage()?.commit("Work in progress when the task began", &[])?;
+        Ok(latest.insert((begun, commit)).1.clone())
     }
 
     /// What has changed in the project since the snapshot `base`.

@@ -129,12 +129,14 @@ impl Layer for Minder {
         let Some(path) = self.writes(call).find(|path| !scope.covers(path)) else {
             return Verdict::Allow;
         };
-        let path = path.display().to_string();
+        let (is_in_project, path) = (path.is_relative(), path.display().to_string());
         let denial = format!(
             "Denied: {path} is outside the scope of {} ({scope}). Ask the leader if the task needs it.",
             self.name()
         );
-        self.team.recorder.note(self.name(), Happening::ScopeDenied { path, by_shell: false });
+        if is_in_project {
+            self.team.recorder.note(self.name(), Happening::ScopeDenied { path, by_shell: false });
+        }
         Verdict::Deny(denial)
     }
 

@@ -49,7 +49,7 @@ fn a_team_from_the_chat_asks_the_user_shares_a_grant_and_can_be_undone() {
     assert_has(&heard_by(&server, "leader"), "The goal: Add two files");
     let files = || ["a.txt", "b.txt", "c.txt"].map(|file| project.read(file).is_some());
     assert_eq!(files(), [true; 3]);
-    terminal.wait_for("3 files").press("/undo\r");
+    terminal.wait_for("3 files").press("/undo\r").wait_for("Rewind to before").press("\r");
     poll(|| (files() == [false; 3]).then_some(())).unwrap();
 }
 
@@ -67,4 +67,13 @@ fn escape_stops_a_team_and_the_leader_learns_where_its_work_is() {
     terminal.press("\x1b").wait_for("Unmerged work by ann");
     terminal.press("Where is it?\r").wait_for("It is on a branch.");
     assert_has(&heard_by(&server, "leader"), &team_branches(&project)[0]);
+}
+
+#[test]
+fn a_member_is_told_the_leaders_phase() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann" }]));
+    let server = troupe([("leader", vec![tell("crew", "", "Go"), vec![say("All is in.")]])]);
+    chat(&project, &server, &["--mode=trusted"]).press("/build it\r").wait_for("All is in.");
+    assert_has(&heard_by(&server, "ann").to_lowercase(), "- phase: build");
 }

@@ -206,3 +206,40 @@ fn a_team_works_in_a_project_with_a_brain() {
         (Some("a".into()), Some(String::new()))
     );
 }
+
+#[test]
+fn in_any_graph_exactly_the_tasks_that_wait_on_no_blocked_one_start_and_in_order() {
+    use proptest::prelude::{ProptestConfig, any};
+    use proptest::test_runner::{RngSeed, TestRunner};
+
+    let config = ProptestConfig {
+        cases: 6,
+        rng_seed: RngSeed::Fixed(9),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    let check = |edges: [u8; 7]| {
+        let awaited =
+            |task: usize| (0..task).filter(move |earlier| edges[task] >> earlier & 1 == 1);
+        let member = |task| json!({ "name": format!("m{task}"), "after": Vec::from_iter(awaited(task).map(|it| it + 1)) });
+        let project = Project::plain();
+        crew(&project, (0..edges.len()).map(member).collect());
+        let run = run_team(&project, &troupe([("m2", vec![vec![say("STATUS: BLOCKED")]])]), "crew");
+
+        let moves = events(&run, "task");
+        let when = |task: usize, state: &str| {
+            moves
+                .iter()
+                .position(|it| it["data"]["task"] == task + 1 && it["data"]["state"] == state)
+        };
+        for task in 0..edges.len() {
+            let ends: Option<Vec<_>> =
+                awaited(task).map(|earlier| when(earlier, "completed")).collect();
+            let start = when(task, "in_progress");
+            assert_eq!(start.is_some(), ends.is_some());
+            assert!(ends.into_iter().flatten().all(|end| Some(end) < start));
+        }
+        Ok(())
+    };
+    TestRunner::new(config).run(&any::<[u8; 7]>(), check).unwrap();
+}

@@ -173,6 +173,7 @@ fn fullstack_build_runs_two_workers_at_once_then_a_reviewer_and_learns_from_it()
     for seen in [
         "Add a wish list",
         "Open the shop",
+        "  - notes.txt",
         "> Made the list.",
         "> Made the API.",
         "list\n",
