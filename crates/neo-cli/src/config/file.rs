@@ -1,11 +1,19 @@
 //! Reading one config file.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use anyhow::{anyhow, ensure};
 use serde_json::Value;
 
 use super::Config;
+
+const MAX_KEY_BYTES: usize = 256;
+/// More than this are no misspellings, and would bury every other warning.
+const MAX_UNKNOWN_KEYS: usize = 100;
+
+static KNOWN_KEYS: LazyLock<Vec<String>> =
+    LazyLock::new(|| Config::keys().into_iter().map(|key| key.path).collect());
 
 /// What one file sets.
 pub(super) struct Settings {
@@ -32,6 +40,8 @@ impl Settings {
             &values, &mut note,
         ))
         .map_err(|error| anyhow!("{error}; text that looks like another type needs quotes"))?;
+        let count = unknown_keys.len();
+        ensure!(count <= MAX_UNKNOWN_KEYS, "it has {count} unknown keys; is it meant for Neo?");
         Ok(Self { values, unknown_keys })
     }
 }
@@ -42,8 +52,9 @@ fn tidy(prefix: &str, value: &mut Value) -> anyhow::Result<()> {
     for (written, mut value) in
         std::mem::take(section).into_iter().filter(|(_, value)| !value.is_null())
     {
+        ensure!(written.len() <= MAX_KEY_BYTES, "the key `{prefix}{written:.40}…` is too long");
         let plain = written.to_lowercase().replace('-', "_");
-        let is_known = || Config::keys().iter().any(|key| key.path == format!("{prefix}{plain}"));
+        let is_known = || KNOWN_KEYS.contains(&format!("{prefix}{plain}"));
         let key = if plain != written && is_known() { plain } else { written };
         tidy(&format!("{prefix}{key}."), &mut value)?;
         ensure!(section.insert(key.clone(), value).is_none(), "`{prefix}{key}` is given twice");
@@ -64,9 +75,9 @@ impl fmt::Display for UnknownKey {
             let whole = strsim::normalized_damerau_levenshtein(known, &path.to_lowercase());
             whole + strsim::normalized_damerau_levenshtein(&last(known), &last(&path))
         };
-        let known = Config::keys().into_iter().map(|key| key.path);
-        match known.max_by(|a, b| closeness(a).total_cmp(&closeness(b))) {
-            Some(nearest) => write!(formatter, "; the nearest known key is `{nearest}`"),
+        let rated = KNOWN_KEYS.iter().map(|known| (closeness(known), known));
+        match rated.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((_, nearest)) => write!(formatter, "; the nearest known key is `{nearest}`"),
             None => Ok(()),
         }
     }

@@ -155,3 +155,15 @@ fn yaml_that_would_cost_far_more_than_its_size_is_refused() {
     project.write("neo.yaml", "tool_approvals: &both [grep]\npermissions: {deny: *both}");
     assert_eq!(neo(&project, &agreeable()).finish(["run", "go"]).success().stderr, "");
 }
+
+#[test]
+fn endless_or_countless_unknown_keys_are_refused() {
+    let countless: String = (0..20_000).map(|n| format!("Key{n}: 1\n")).collect();
+    let endless = format!("? {}\n: 1", "k".repeat(900_000));
+    for (config, reason) in [(countless, "20000 unknown keys"), (endless, "is too long")] {
+        let project = Project::plain();
+        project.write("neo.yaml", config);
+        let Finished { code, stderr, .. } = neo(&project, &agreeable()).finish(["run", "go"]);
+        assert!(code == 1 && stderr.contains(reason) && stderr.len() < 300, "{stderr}");
+    }
+}
