@@ -15,7 +15,8 @@ use self::syntax::Highlighter;
 use crate::rows::{self, Line, MAX_PROSE};
 use crate::theme::{plain, quiet};
 
-/// A line of prose is broken here, so that an endless one is not parsed again for every frame.
+/// A line of prose is broken at the next space, or at twice this, so that an endless one is not
+/// parsed again for every frame.
 const MAX_OPEN_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Default)]
@@ -55,9 +56,10 @@ impl Markdown {
 
     /// Takes more text, and adds the lines that it completes to `out`.
     pub fn push(&mut self, text: &str, width: usize, out: &mut Vec<Line>) {
-        for piece in text.split_inclusive(['\n', ' ']) {
-            self.open.push_str(piece);
-            if piece.ends_with('\n') || (self.open.len() > MAX_OPEN_BYTES && self.fence.is_none()) {
+        for character in text.chars() {
+            self.open.push(character);
+            let limit = if character == ' ' { MAX_OPEN_BYTES } else { 2 * MAX_OPEN_BYTES };
+            if character == '\n' || (self.open.len() > limit && self.fence.is_none()) {
                 self.end_line(width, out);
             }
         }

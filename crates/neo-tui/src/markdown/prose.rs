@@ -50,14 +50,13 @@ impl Prose {
 
     /// Those of the [`rows`](Self::rows) that more text cannot change, and where they end.
     pub fn settled_rows(&self, from: usize, width: usize) -> (Vec<Line>, usize) {
-        let mut breaks = self.breaks(from, width);
-        // A word can still shrink, as its markup closes, and move up a row.
-        breaks.truncate(breaks.len().saturating_sub(2));
-        let ends_before_markup = |range: &Range<usize>| {
-            let next_word = self.text[range.end..].find(' ').map_or(0, |length| length + 1);
-            !may_open_markup(&rows::slice(&self.body, range.start..range.end + next_word))
-        };
-        let settled: Vec<_> = breaks.into_iter().take_while(ends_before_markup).collect();
+        // Once it closes, a code span or a link can undo emphasis that began rows before it.
+        if may_open_markup(&rows::slice(&self.body, from..self.text.len())) {
+            return (Vec::new(), from);
+        }
+        let mut settled = self.breaks(from, width);
+        // The word being written can still change, and move up a row.
+        settled.truncate(settled.len().saturating_sub(2));
         let end = settled.last().map_or(from, |range| range.end);
         (settled.into_iter().map(|range| self.row(range)).collect(), end)
     }

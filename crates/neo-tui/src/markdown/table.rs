@@ -50,6 +50,9 @@ fn as_columns(cells: Vec<Line>, widths: &[usize], rule: &[String]) -> Line {
 }
 
 fn as_records(heading: &[Line], body: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
+    // Each is repeated for every record.
+    let heading: Vec<Line> =
+        heading.iter().map(|name| rows::clip(name.clone(), MAX_PROSE)).collect();
     let mut out = Vec::new();
     for record in body {
         out.extend((!out.is_empty()).then(Line::default));

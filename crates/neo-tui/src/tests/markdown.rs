@@ -99,6 +99,28 @@ async fn copy_offers_the_reply_and_its_code() {
     assert_eq!(chat.sent(), []);
 }
 
+#[test]
+fn an_endless_line_without_spaces_is_broken_in_the_same_places_however_it_comes() {
+    let text = "日*a*".repeat(8000);
+    let whole = plain_text(&Markdown::render(&text, 80));
+    assert_eq!(plain_text(&streamed(&text, 20_001, 80)), whole);
+}
+
+#[test]
+fn a_long_heading_is_not_repeated_in_full_for_each_record() {
+    let text = format!("|{}|\n|-|\n{}", "word ".repeat(2000), "|a|\n".repeat(100));
+    assert!(plain_text(&Markdown::render(&text, 80)).len() < 2 * text.len());
+}
+
+#[test]
+fn emphasis_that_later_markup_undoes_loses_and_repeats_no_letter() {
+    let words = "some words ".repeat(30);
+    for (open, close) in [("`", "`"), ("[", "](u)")] {
+        let text = format!("**{words}{open}a** {words}{close} {words}");
+        assert_eq!(plain_text(&streamed(&text, 400, 40)), plain_text(&Markdown::render(&text, 40)));
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::with_cases(300) })]
 
