@@ -20,6 +20,9 @@ use crate::history::Turn;
 use crate::model::Thinking;
 use crate::{Api, Dialect, ModelInfo, Vendor};
 
+/// JSON parsers stop at 128 levels, and logs and requests wrap arguments in more of their own.
+const MAX_ARGUMENT_DEPTH: usize = 100;
+
 /// A request, fitted to its model.
 pub(crate) struct Ask<'a> {
     pub(crate) dialect: Dialect,
@@ -130,7 +133,12 @@ impl Decoded {
     }
 
     /// Delivers a part, unless it is empty and has nothing to replay.
-    fn part(&mut self, part: Part<ToolCall>) {
+    fn part(&mut self, mut part: Part<ToolCall>) {
+        if let Part::Tool(call) = &mut part
+            && depth(&call.input) > MAX_ARGUMENT_DEPTH
+        {
+            call.input = call.input.to_string().into();
+        }
         match &part {
             Part::Text { text, replay: None } | Part::Thinking { text, replay: None }
                 if text.is_empty() => {}
@@ -158,6 +166,11 @@ fn cut_arguments(raw: String) -> Value {
 
 fn whole_object(raw: &str) -> Option<Value> {
     serde_json::from_str(raw).ok().map(Value::Object)
+}
+
+fn depth(value: &Value) -> usize {
+    let fields = value.as_object().into_iter().flat_map(Map::values);
+    fields.chain(list(value)).map(|inner| 1 + depth(inner)).max().unwrap_or(0)
 }
 
 /// Usage from a format that counts cached tokens as part of its input.

@@ -7,6 +7,7 @@ mod conformance;
 mod failures;
 mod listing;
 mod llamacpp;
+mod mangled;
 mod network;
 mod quirks;
 mod requests;

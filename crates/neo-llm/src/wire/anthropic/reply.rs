@@ -181,7 +181,7 @@ impl Block {
                 if let Some(input) = start.get_mut("input").filter(|_| !content.is_empty()) {
                     *input = arguments(content);
                 }
-                Part::Thinking { text: String::new(), replay: Some(start) }
+                Part::Thinking { text: String::new(), replay: start.is_object().then_some(start) }
             }
         }
     }
