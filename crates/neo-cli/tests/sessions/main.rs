@@ -5,7 +5,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod listing;
+mod mangled;
 mod resume;
+#[cfg(target_os = "linux")]
+mod soak;
 mod terminal;
 mod undo;
 

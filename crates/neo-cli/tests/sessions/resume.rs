@@ -9,7 +9,7 @@ use std::time::Duration;
 use neo_core::{Agent, Credential, Outcome};
 use neo_llm::{Catalog, Endpoint, Http};
 use neo_session::Sessions;
-use neo_testkit::{Action, MockServer, Project, Reply, call, say, think};
+use neo_testkit::{Action, Dice, MockServer, Project, Reply, call, say, think};
 use serde_json::json;
 
 use crate::common::{Finish, neo};
@@ -38,19 +38,15 @@ fn killed_at_any_moment_it_loses_no_step_and_repeats_no_call() {
     let id = start(&project, &server, "please stop");
     asked.recv().unwrap();
 
-    let mut seed = 7u64;
-    let mut random = |below: u64| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (seed >> 33) % below
-    };
+    let mut dice = Dice(7);
     for _ in 0..30 {
         let mut command = neo(&project, &server);
         command.args(["run", "--mode=trusted", "--resume", &id, "please work"]);
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        for _ in 0..random(3) {
+        for _ in 0..dice.below(3) {
             asked.recv_timeout(Duration::from_secs(60)).unwrap();
         }
-        std::thread::sleep(Duration::from_micros(random(40_000)));
+        std::thread::sleep(Duration::from_micros(dice.below(40_000) as u64));
         child.kill().unwrap();
         assert_eq!(child.wait().unwrap().code(), None, "it ended by itself");
         asked.try_iter().for_each(drop);

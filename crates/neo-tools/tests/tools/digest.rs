@@ -1,3 +1,4 @@
+use neo_testkit::Dice;
 use neo_tools::digest;
 
 fn chatter(lines: std::ops::Range<usize>) -> String {
@@ -73,5 +74,23 @@ fn the_reports_of_common_tools_are_kept_whole() {
         let short = digest((chatter(0..1500) + report + &chatter(0..1500)).as_bytes());
         assert!(short.contains(report), "{short}");
         assert!(sent_bytes(&short) < 6000);
+    }
+}
+
+#[test]
+fn any_output_becomes_plain_bounded_text_that_ends_as_it_did() {
+    const PIECES: &[&str] = &[
+        "a", "日", "\"", " ", "\n", "\n", "\r", "\r\n", "\0", "\x1b[31m", "\x1b]0;", "\x1b",
+        "\x07", "error: ", "\nE  ", "FAILED", "✗", " ... ok", "7",
+    ];
+    let mut dice = Dice(7);
+    for _ in 0..60 {
+        let stretch = |_| dice.text(PIECES, 12).repeat(dice.below(3000));
+        let output = (0..4).map(stretch).collect::<String>() + "\nthe end\n";
+        let short = digest(output.as_bytes());
+        assert!(short.lines().rev().take(2).any(|line| line == "the end"), "{short}");
+        assert!(!short.contains(|c: char| c < ' ' && c != '\n'));
+        let is_whole = !short.contains("[Shortened from");
+        assert!(if is_whole { short.len() <= 32_000 } else { sent_bytes(&short) < 6000 });
     }
 }
