@@ -76,7 +76,7 @@ fn the_checklist_is_the_plan() {
     "Test" "in_progress"
     "Ship" "pending"
     "#);
-    assert_eq!(editor.calls(), [json!(0); 0]);
+    assert!(editor.calls().is_empty());
 }
 
 #[test]
