@@ -116,7 +116,7 @@ fn a_bad_file_stops_the_run_with_its_name_line_and_key() {
     exit 1
     error: bad config in <root>/neo.yaml: did not find expected ',' or ']' at line 3 column 1, while parsing a flow sequence at line 2 column 9
     exit 1
-    error: the permission rule `rm` names no tool; write bash(rm) for a command, or one of: read_file, write_file, edit_file, grep, glob, bash, web_fetch, agent, workflow
+    error: the permission rule `rm` names no tool; write bash(rm) for a command, or one of: read_file, write_file, edit_file, grep, glob, bash, web_fetch, mcp, agent, workflow
     exit 1
     error: bad config in <root>/neo.yaml: duplicate entry with key "model"
     exit 1
