@@ -198,7 +198,7 @@ fn a_hook_that_could_never_do_its_job_stops_neo() {
     exit 1
     error: bad config in ~/.neo/config.yaml: hooks.before_tool[0]: unknown field `matcher`, expected one of `match`, `command`, `timeout` at line 2 column 19
     exit 1
-    error: a hook matches `write`, which is no tool; the tools are: read_file, write_file, edit_file, grep, glob, bash, web_fetch, agent, workflow
+    error: a hook matches `write`, which is no tool; the tools are: read_file, write_file, edit_file, grep, glob, bash, web_fetch, mcp, agent, workflow
     exit 1
     error: bad config in ~/.neo/config.yaml: hooks.before_tool[0]: missing field `command` at line 2 column 17
     exit 1
