@@ -14,6 +14,10 @@ test:
 test-verbose:
     cargo test --workspace -- --nocapture
 
+# Run 2,000 steps among cut streams, rate limits, signals, kills and a full disk; Linux only
+soak:
+    cargo test --workspace --test sessions soak -- --ignored
+
 # Test against other people's MCP servers and ACP clients; needs Node.js 22 and the network
 interop:
     npm install --prefix target/interop --no-audit --no-fund --ignore-scripts --save-exact \
