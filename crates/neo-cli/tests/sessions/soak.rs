@@ -200,7 +200,7 @@ impl World {
             };
         }
         self.steps += 1;
-        if self.steps % 37 == 0 {
+        if self.steps.is_multiple_of(37) {
             self.full_until = self.steps + 1 + self.dice.below(4);
             let bytes = self.dice.below(4096);
             self.limit_files(&bytes.to_string());
