@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{
     ToolCallUpdate, ToolCallUpdateFields as Fields, ToolKind,
 };
 use neo_core::text::{code_block, inert};
-use neo_core::{Call, Diff, Label, ToolResult, ToolStatus, ToolUse};
+use neo_core::{Call, Checklist, Diff, Label, ToolResult, ToolStatus, ToolUse};
 use tokio::time::{Instant, sleep_until};
 
 use crate::editor::Editor;
@@ -18,8 +18,6 @@ use crate::{diff, prompt};
 /// Each update replaces the one before, so a running tool's output is sent short and seldom.
 const LIVE_OUTPUT_BYTES: usize = 8 * 1024;
 const LIVE_OUTPUT_INTERVAL: Duration = Duration::from_millis(100);
-/// The verb of the calls that keep the checklist, for which the plan stands.
-const CHECKLIST_VERB: &str = "steps";
 
 pub(crate) struct Calls {
     editor: Editor,
@@ -71,7 +69,7 @@ impl Calls {
     }
 
     pub(crate) fn start(&mut self, call: Call) {
-        if call.plan.label.verb != CHECKLIST_VERB {
+        if call.plan.label.verb != Checklist::VERB {
             let key = call.id.clone();
             let fields = describe(call).status(ToolCallStatus::InProgress);
             self.announce(&key, fields.content(Vec::new()));
@@ -105,7 +103,8 @@ impl Calls {
     }
 
     pub(crate) fn finish(&mut self, ToolUse { call, label, result }: ToolUse) {
-        if label.verb == CHECKLIST_VERB && !result.is_error() && !self.open.contains_key(&call.id) {
+        if label.verb == Checklist::VERB && !result.is_error() && !self.open.contains_key(&call.id)
+        {
             return;
         }
         let ToolResult { status, text, images, diff, .. } = result;

@@ -3,13 +3,13 @@
 //! An entry is `{"api_key": ...}`, `{"keyring": <account>}`, or the tokens of a login. Entries and
 //! fields that this version does not know are kept as they are.
 
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use neo_workspace::{atomic, read_text};
+use neo_workspace::threads::blocking;
+use neo_workspace::{private, read_text};
 use serde_json::{Map, Value};
 use tokio::time::{sleep, timeout};
 
@@ -49,21 +49,16 @@ impl Locked {
     pub(crate) async fn save(&self) -> Result<(), AuthError> {
         let (path, text) =
             (self.path.clone(), format!("{:#}\n", Value::from(self.entries.clone())));
-        let write = move || atomic::replace_private(&path, text.as_bytes());
-        let written = tokio::task::spawn_blocking(write).await.unwrap_or_else(|e| Err(e.into()));
+        let write = move || private::replace(&path, text.as_bytes());
+        let written = blocking(write).await;
         written.map_err(|cause| AuthError::Write { path: self.path.clone(), cause })
     }
 }
 
 /// Saving replaces the file itself, so the lock is on another, beside the real one.
 async fn lock_beside(path: &Path) -> io::Result<File> {
-    path.parent().map(atomic::create_private_dir).transpose()?;
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
-    let lock = OpenOptions::new()
-        .create(true)
-        .append(true)
-        .mode(0o600)
-        .open(real.with_added_extension("lock"))?;
+    let lock = private::open_to_append(&real.with_added_extension("lock"))?;
     loop {
         match lock.try_lock() {
             Ok(()) => return Ok(lock),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jiff::{SignedDuration, Timestamp};
-use neo_core::{Credential, text};
+use neo_core::{Credential, root_cause, text};
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
@@ -107,10 +107,7 @@ impl Vault {
         path: &str,
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Answer, AuthError> {
-        let failed = |error: &(dyn Error + 'static)| {
-            let chain = std::iter::successors(Some(error), |error| (*error).source());
-            AuthError::Service(chain.last().map(ToString::to_string).unwrap_or_default())
-        };
+        let failed = |error: &dyn Error| AuthError::Service(root_cause(error));
         let client = (self.connect)().await.map_err(|error| failed(&*error))?;
         let request = fill(client.post(format!("{}{path}", self.issuer)).timeout(REQUEST_LIMIT));
         let response = request.send().await.map_err(|error| failed(&error))?;

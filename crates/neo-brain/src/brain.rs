@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
+use neo_core::BoxError;
 use neo_workspace::git::Git;
+use neo_workspace::threads::try_blocking;
 use neo_workspace::{Defaults, ReadError};
 
 use crate::disk;
@@ -182,9 +184,9 @@ impl Brain {
     pub(crate) async fn aside<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> T + Send + 'static,
-    ) -> Result<T, tokio::task::JoinError> {
+    ) -> Result<T, BoxError> {
         let brain = Arc::clone(self);
-        tokio::task::spawn_blocking(move || work(&brain)).await
+        try_blocking(move || Ok(work(&brain))).await
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
+use neo_core::random_hex;
 use neo_core::text::one_line;
-use neo_workspace::atomic;
 use neo_workspace::state::ProjectState;
-use sha2::{Digest, Sha256};
+use neo_workspace::{private, sha256_hex};
 
 use crate::markdown::{first_lines, last_lines};
-use crate::memory::random_token;
 use crate::{Brain, disk, markdown};
 
 const NAME: &str = "CHECKPOINT.md";
@@ -90,13 +89,12 @@ impl Brain {
     fn stamp(&self) -> Option<String> {
         let secret = std::fs::read(self.defaults.neo_home.as_ref()?.join("machine-id")).ok()?;
         let root = self.root.as_os_str().as_encoded_bytes();
-        let digest = Sha256::new().chain_update(secret).chain_update(root).finalize();
-        Some(format!("{digest:.24x}"))
+        Some(sha256_hex([&secret, root].concat())[..24].into())
     }
 
     fn new_stamp(&self) -> Option<String> {
         let file = self.defaults.neo_home.as_ref()?.join("machine-id");
-        atomic::replace_private(&file, random_token().as_bytes()).ok()?;
+        private::replace(&file, random_hex(32).as_bytes()).ok()?;
         self.stamp()
     }
 }

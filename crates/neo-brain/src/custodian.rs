@@ -2,15 +2,14 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use neo_core::{
-    Call, Conversation, Effect, Halt, Layer, Link, Note, Terms, ToolResult, Turn, async_trait,
-};
+use neo_core::{Call, Conversation, Halt, Layer, Link, Note, Terms, ToolResult, Turn, async_trait};
+use parking_lot::Mutex;
 
 use crate::repo::{OUTSIDE_NEO, Repo};
-use crate::{Brain, Error, Host, disk, lock};
+use crate::{Brain, Error, Host, disk};
 
 const MARKER: &str = ".session";
 
@@ -67,7 +66,7 @@ impl Custodian {
 impl Layer for Custodian {
     fn on_conversation(&self, _: &Conversation, link: &Link) {
         self.link.get_or_init(|| link.clone());
-        *lock(&self.session) = Session::default();
+        *self.session.lock() = Session::default();
         self.touch_marker();
     }
 
@@ -76,38 +75,37 @@ impl Layer for Custodian {
         if self.link.get().is_none() {
             self.on_conversation(turn.conversation, turn.link);
         }
-        let mut session = lock(&self.session);
+        let mut session = self.session.lock();
         session.is_reminded_this_turn = false;
         session.is_founding = self.brain.is_blank();
     }
 
     async fn before_call(&self, call: &Call, _: &Link) {
-        if !call.plan.only_reads() && lock(&self.session).before.is_none() {
+        if !call.plan.only_reads() && self.session.lock().before.is_none() {
             let look = |brain: &Brain| Some(Work::of(brain, &brain.repository()?));
             let before = self.brain.aside(look).await.ok().flatten();
-            lock(&self.session).before = before;
+            self.session.lock().before = before;
         }
     }
 
     /// Filling a new brain is neither work to save nor a save, so the session begins after it.
     async fn after_call(&self, call: &Call, _: &Terms, _: &mut ToolResult) {
-        let founds = |effect: &Effect| {
-            matches!(effect, Effect::Write { path }
-                if path.starts_with(self.brain.folder()) || *path == self.brain.root.join("AGENTS.md"))
+        let founds = |path: &Path| {
+            path.starts_with(self.brain.folder()) || path == self.brain.root.join("AGENTS.md")
         };
-        if lock(&self.session).is_founding && call.plan.effects.iter().any(founds) {
+        if self.session.lock().is_founding && call.plan.writes().any(founds) {
             self.touch_marker();
         }
     }
 
     async fn before_stop(&self, turn: Turn<'_>) -> Result<Option<Note>, Halt> {
-        if lock(&self.session).is_reminded_this_turn || self.host.is_read_only() {
+        if self.session.lock().is_reminded_this_turn || self.host.is_read_only() {
             return Ok(None);
         }
-        let before = lock(&self.session).before.clone();
+        let before = self.session.lock().before.clone();
         let work =
             self.brain.aside(move |brain| unsaved(brain, before.as_ref())).await.ok().flatten();
-        let mut session = lock(&self.session);
+        let mut session = self.session.lock();
         if work.is_none() || work == session.reminded_of {
             return Ok(None);
         }
@@ -131,10 +129,10 @@ impl Layer for Custodian {
 
 impl Work {
     fn of(brain: &Brain, repo: &Repo) -> Self {
-        let args = ["--porcelain", "--no-renames", "--untracked-files=all", "--", OUTSIDE_NEO];
+        let args = ["--untracked-files=all", "--", OUTSIDE_NEO];
         let (mut deleted, mut last_edit) = (Vec::new(), None);
-        for entry in repo.paths("status", &args) {
-            let path = brain.root.join(without_state(&entry));
+        for entry in repo.0.changed_paths(&args).unwrap_or_default() {
+            let path = brain.root.join(entry);
             match disk::modified(&path) {
                 Some(time) => last_edit = last_edit.max(Some(time)),
                 None => deleted.push(path),
@@ -143,11 +141,6 @@ impl Work {
         deleted.sort();
         Self { head: repo.ask("rev-parse", &["--verify", "--quiet", "HEAD"]), deleted, last_edit }
     }
-}
-
-fn without_state(entry: &Path) -> &Path {
-    use std::os::unix::ffi::OsStrExt;
-    std::ffi::OsStr::from_bytes(entry.as_os_str().as_bytes().get(3..).unwrap_or_default()).as_ref()
 }
 
 /// The session's work, if there is some and the brain has not been written since it began.

@@ -1,8 +1,7 @@
 //! Using the `agent` tool, and asking the user, from inside another tool.
 
 use neo_core::{
-    Answer, AnyTool, BoxError, Call, Event, Preview, Question, ToolCall, ToolContext, ToolResult,
-    ToolUse,
+    Answer, AnyTool, BoxError, Call, Event, Preview, Question, ToolContext, ToolResult,
 };
 use serde_json::Value;
 
@@ -15,25 +14,15 @@ pub(crate) async fn delegate(
 ) -> Result<ToolResult, BoxError> {
     let (id, plan) = (format!("{}/{part}", context.call.id), agent.plan(&input)?);
     let mut inner = context.clone();
-    inner.call = Call {
-        id: id.clone(),
-        name: agent.name().into(),
-        input: input.clone(),
-        plan: plan.clone(),
-    };
-    let result = match inner.permit(plan.clone()).await {
+    inner.call = Call { id, name: agent.name().into(), input, plan: plan.clone() };
+    let result = match inner.permit(plan).await {
         Ok(()) => {
             context.link.emit(Event::CallStarted(inner.call.clone()));
             agent.run(&inner).await.unwrap_or_else(|error| ToolResult::failed(error.to_string()))
         }
         Err(refusal) => refusal,
     };
-    let used = ToolUse {
-        call: ToolCall::new(id, agent.name(), input),
-        label: plan.label,
-        result: result.clone(),
-    };
-    context.link.emit(Event::CallFinished(Box::new(used)));
+    context.link.emit(inner.call.finished(result.clone()));
     Ok(result)
 }
 

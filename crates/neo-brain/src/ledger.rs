@@ -1,14 +1,15 @@
 //! `.neo/runs`: what each subagent was asked, and what it reported.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use neo_core::text::one_line;
-use neo_core::{Halt, Layer, Note, Outcome, Prompt, Turn, async_trait};
+use neo_core::{Halt, Layer, Note, Outcome, Prompt, Turn, async_trait, random_hex};
+use parking_lot::Mutex;
 
-use crate::memory::{last_words, random_token};
+use crate::memory::last_words;
 use crate::roles::verdict_line;
-use crate::{Brain, disk, lock};
+use crate::{Brain, disk};
 
 /// A longer report gets a file of its own.
 const MAX_INLINE_CHARS: usize = 1500;
@@ -37,13 +38,13 @@ impl Ledger {
 #[async_trait]
 impl Layer for Ledger {
     async fn on_prompt(&self, prompt: &mut Prompt, _: Turn<'_>) -> Result<Vec<Note>, Halt> {
-        lock(&self.run).task = prompt.as_typed().into();
+        self.run.lock().task = prompt.as_typed().into();
         Ok(Vec::new())
     }
 
     async fn after_turn(&self, outcome: &Outcome, turn: Turn<'_>) {
         let words = last_words(turn.conversation);
-        lock(&self.run).report = match outcome {
+        self.run.lock().report = match outcome {
             Outcome::Done => words,
             Outcome::Cancelled => format!("Unfinished: it was stopped.\n{words}"),
             Outcome::Refused(why) | Outcome::Halted(why) | Outcome::Failed(why) => {
@@ -53,7 +54,7 @@ impl Layer for Ledger {
     }
 
     async fn on_close(&self) {
-        let (agent, run) = (self.agent.clone(), std::mem::take(&mut *lock(&self.run)));
+        let (agent, run) = (self.agent.clone(), std::mem::take(&mut *self.run.lock()));
         self.brain
             .aside(move |brain| brain.exists().then(|| record(brain, &agent, &run)))
             .await
@@ -71,7 +72,7 @@ fn record(brain: &Brain, agent: &str, Run { task, report }: &Run) -> io::Result<
         entry += &format!("- {}\n", one_line(line, 200));
     }
     if report.chars().count() > MAX_INLINE_CHARS {
-        let (time, unique) = (now.strftime("%H%M%S"), &random_token()[..8]);
+        let (time, unique) = (now.strftime("%H%M%S"), random_hex(8));
         let path = brain.own(&format!("runs/{day}-{time}-{agent}-{unique}.md"));
         disk::replace(&path, format!("{report}\n"))?;
         entry += &format!("- full report: {}\n", brain.show(&path));

@@ -55,7 +55,3 @@ pub const REVIEWER: &str = "smith";
 /// The tools that put a question of their own to the user, whatever the permission mode.
 pub const TOOLS_THAT_ASK: [&str; 4] =
     [plan::PROPOSE, commands::ADD_SKILL, commands::EDIT_PROMPT, commands::INSTALL_SKILL];
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

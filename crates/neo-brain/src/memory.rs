@@ -1,15 +1,15 @@
 //! Loading the brain into a conversation, and leaving a checkpoint for the next load.
 
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use neo_core::{Conversation, Fact, Layer, Link, Message, Outcome, Turn, async_trait};
+use neo_core::{Conversation, Fact, Layer, Link, Outcome, Step, Turn, async_trait, random_hex};
 use neo_workspace::state::SharedState;
+use parking_lot::Mutex;
 
 use crate::brain::{ACTIVE, BRIEF, INDEX, LESSONS, PROGRESS};
 use crate::checkpoint::Occasion;
 use crate::markdown::last_lines;
-use crate::{Brain, Error, disk, lock};
+use crate::{Brain, Error, disk};
 
 pub(crate) const MAX_FILE_BYTES: usize = 16_384;
 const MAX_TOTAL_BYTES: usize = 65_536;
@@ -60,8 +60,8 @@ impl Memory {
         };
         let old_token = told.and_then(|told| told.rsplit_once("</brain-")?.1.strip_suffix('>'));
         let unchanged = old_token.map(render).filter(|block| Some(block.as_str()) == told);
-        let block = unchanged.unwrap_or_else(|| render(&random_token()));
-        *lock(&self.block) = self.brain.exists().then_some(block);
+        let block = unchanged.unwrap_or_else(|| render(&random_hex(32)));
+        *self.block.lock() = self.brain.exists().then_some(block);
     }
 
     async fn write_checkpoint(&self, occasion: Occasion, conversation: &Conversation) {
@@ -73,7 +73,7 @@ impl Memory {
 #[async_trait]
 impl Layer for Memory {
     fn facts(&self) -> Vec<Fact> {
-        lock(&self.block).iter().map(|block| Fact::new(TOPIC, block)).collect()
+        self.block.lock().iter().map(|block| Fact::new(TOPIC, block)).collect()
     }
 
     fn on_conversation(&self, conversation: &Conversation, link: &Link) {
@@ -86,7 +86,7 @@ impl Layer for Memory {
 
     /// A layer that joins a running agent has not been shown its conversation.
     async fn before_turn(&self, turn: Turn<'_>) {
-        if lock(&self.block).is_none() {
+        if self.block.lock().is_none() {
             self.on_conversation(turn.conversation, turn.link);
         }
     }
@@ -128,15 +128,5 @@ fn contents(brain: &Brain, checkpoint: Option<String>) -> String {
 
 /// The text of the model's latest reply that has any.
 pub(crate) fn last_words(conversation: &Conversation) -> String {
-    let texts = conversation.messages().iter().rev().map(|message| match message {
-        Message::Step(step) => step.text(),
-        _ => String::new(),
-    });
-    texts.into_iter().find(|text| !text.is_empty()).unwrap_or_default()
-}
-
-/// 128 bits that nobody can foresee.
-pub(crate) fn random_token() -> String {
-    let keys = RandomState::new();
-    format!("{:016x}{:016x}", keys.hash_one(0), keys.hash_one(1))
+    conversation.steps().rev().map(Step::text).find(|text| !text.is_empty()).unwrap_or_default()
 }

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
-use std::{array, fmt, thread};
+use std::{array, fmt};
 
 use neo_core::text::count;
-use neo_workspace::excerpt;
+use neo_workspace::{excerpt, threads};
 use regex::{Regex, RegexBuilder};
 
 use crate::{Brain, Error, disk};
@@ -40,7 +40,10 @@ impl Brain {
         let files = disk::files_under(&self.folder()).into_iter().chain(newest_first);
         let files: Vec<(usize, PathBuf)> = files.enumerate().collect();
 
-        let mut hits = search_in_parallel(&files, &patterns);
+        let share = files.len().div_ceil(threads::cores()).max(MIN_FILES_PER_THREAD);
+        let shares: Vec<_> = files.chunks(share).collect();
+        let found = threads::map(&shares, |share| search(share, &patterns));
+        let mut hits: Vec<Hit> = found.into_iter().flatten().collect();
         let mut budget = Budget::default();
         hits.retain(|hit| budget.spend(hit.terms));
         hits.sort_unstable_by_key(|hit| (hit.file, hit.line));
@@ -75,16 +78,6 @@ impl Budget {
         self.0.iter_mut().zip(terms).for_each(|(hits, holds)| *hits += usize::from(holds));
         fits
     }
-}
-
-/// Opening thousands of files is most of the work, so every core takes a share.
-fn search_in_parallel(files: &[(usize, PathBuf)], patterns: &[Regex]) -> Vec<Hit> {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let shares = files.chunks(files.len().div_ceil(cores).max(MIN_FILES_PER_THREAD));
-    thread::scope(|scope| {
-        let threads: Vec<_> = shares.map(|share| scope.spawn(|| search(share, patterns))).collect();
-        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()).collect()
-    })
 }
 
 /// The hits in order of preference. Ledgers grow at the bottom, so a file's last lines come first.

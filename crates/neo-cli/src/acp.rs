@@ -2,11 +2,12 @@
 
 use std::path::Path;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use neo_acp::{Backend, OpenError, Opened, Opening, Saved};
 use neo_core::{BoxError, async_trait};
 use neo_session::{Listed, Sessions};
+use parking_lot::Mutex;
 
 use crate::dispatch::{BadUsage, Invocation, SUCCESS};
 use crate::models::Models;
@@ -29,7 +30,7 @@ pub(crate) async fn serve(invocation: &mut Invocation) -> anyhow::Result<u8> {
     let stdout = Arc::new(Printer::new(std::mem::take(&mut invocation.stdout)));
     let (printer, models) = (stdout.clone(), agents.models.clone());
     let print = move |line: String| {
-        let models = models.lock().unwrap_or_else(PoisonError::into_inner);
+        let models = models.lock();
         printer.print(models.iter().fold(line, |line, it| it.redactor.redact(&line).into()));
     };
 
@@ -61,7 +62,7 @@ struct Agents {
 
 impl Agents {
     fn all_models(&self) -> Vec<Arc<Models>> {
-        self.models.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.models.lock().clone()
     }
 
     async fn start(&self, opening: Opening) -> anyhow::Result<Opened> {
@@ -70,7 +71,7 @@ impl Agents {
         let mut args = self.args.clone();
         args.add_dir.extend(added_folders);
         let (mut setup, saving) = Setup::open(id.as_ref(), &cwd, self.env.clone(), args)?;
-        self.models.lock().unwrap_or_else(PoisonError::into_inner).push(setup.models.clone());
+        self.models.lock().push(setup.models.clone());
         mcp_servers.into_iter().for_each(|(name, server)| add_server(&mut setup, name, server));
         let Assembled { agent, session_id, .. } =
             assemble(&mut setup, Audience::Person, saving).await?;

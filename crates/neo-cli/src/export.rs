@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Context;
 use clap::ValueEnum;
 use neo_core::text::count;
-use neo_workspace::{Defaults, atomic};
+use neo_workspace::{Defaults, private};
 
 use crate::dispatch::Invocation;
 
@@ -79,7 +79,7 @@ pub(crate) fn run(command: DefaultsCommand, invocation: &mut Invocation) -> anyh
 /// Writes a file unless one has its name, in any letter case, and says whether it did.
 fn create(path: &Path, contents: &[u8]) -> io::Result<bool> {
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
-    atomic::create_private_dir(folder)?;
+    private::create_dir(folder)?;
     if folder.read_dir()?.flatten().any(|entry| entry.file_name().eq_ignore_ascii_case(name)) {
         return Ok(false);
     }

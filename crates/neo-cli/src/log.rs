@@ -1,16 +1,15 @@
 //! The diagnostic log that `NEO_LOG` asks for: one JSON object a line, free of secrets.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use neo_core::{Client, Event};
 use neo_permissions::Redactor;
+use neo_workspace::{private, sha256_hex};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
 use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
@@ -34,12 +33,9 @@ impl Log {
         verbose: Option<&str>,
         keys: Arc<Redactor>,
     ) -> io::Result<Arc<Self>> {
-        if let Some(folder) = path.parent() {
-            std::fs::create_dir_all(folder)?;
-        }
         let is_on = |word: &str| ["1", "true", "yes", "on"].contains(&word.to_lowercase().as_str());
         Ok(Arc::new(Self {
-            file: OpenOptions::new().append(true).create(true).mode(0o600).open(path)?,
+            file: private::open_to_append(path)?,
             verbose: verbose.is_some_and(is_on),
             keys,
         }))
@@ -149,8 +145,4 @@ impl Visit for Fields {
     fn record_debug(&mut self, field: &Field, value: &dyn std::fmt::Debug) {
         self.record_str(field, &format!("{value:?}"));
     }
-}
-
-pub(crate) fn sha256_hex(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
 }

@@ -58,15 +58,9 @@ pub(crate) fn load<T>(
     build: impl Fn(&str, &Source, &Document<'_>) -> Result<T, FrontmatterError>,
 ) -> BTreeMap<String, Result<T, Problem>> {
     let mut found = Vec::new();
-    for file in defaults.names(kind) {
-        let Some(name) = file.to_lowercase().strip_suffix(".md").map(str::to_owned) else {
-            continue;
-        };
-        if name.starts_with('.') {
-            continue;
-        }
-        match defaults.find(&format!("{kind}/{file}")) {
-            Ok(Some(Definition { text, source })) if wanted(&source) => {
+    for (name, file, read) in defaults.find_all(kind, "md") {
+        match read {
+            Ok(Definition { text, source }) if wanted(&source) => {
                 let path = source.path().unwrap_or(Path::new(&file));
                 let built = parse(path, &text, |document| build(&name, &source, document));
                 let built = built.transpose().unwrap_or_else(|| {

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use neo_core::text::one_line;
 use neo_core::{
-    BoxError, Event, Fact, Layer, Link, Prompt, Response, SlashCommand, SlashContext, SlashSpec,
-    Turn, async_trait,
+    BoxError, Fact, Layer, Link, Prompt, Response, SlashCommand, SlashContext, SlashSpec, Turn,
+    async_trait,
 };
 use neo_workspace::{Defaults, ReadError};
 use schemars::JsonSchema;
@@ -126,7 +126,7 @@ impl Layer for Phases {
             self.phases.iter().find(|phase| phase.is_chosen.swap(false, Ordering::Relaxed));
         let value = chosen.map(|phase| phase.name.clone());
         if self.is_labelled.swap(value.is_some(), Ordering::Relaxed) || value.is_some() {
-            turn.link.emit(Event::Indicator { name: "phase".into(), value });
+            turn.link.indicate("phase", value);
         }
     }
 }
@@ -157,7 +157,7 @@ fn check_name(name: &str, reserved: &[&str]) -> Result<(), PhaseError> {
 impl SlashCommand for Phase {
     fn spec(&self) -> SlashSpec {
         let description = format!("{} · phase", self.description);
-        SlashSpec { name: self.name.clone(), args: "[request]".into(), description }
+        SlashSpec::new(&self.name, "[request]", description)
     }
 
     async fn run(&self, args: &str, mut context: SlashContext<'_>) -> Result<Response, BoxError> {
@@ -169,7 +169,6 @@ impl SlashCommand for Phase {
             "<phase name=\"{name}\" lasts=\"this turn\">\n{}\n</phase>\n\n{request}",
             prompt.trim()
         );
-        let typed = format!("/{name} {args}").trim_end().into();
-        Ok(Response::Prompt(Prompt { text, typed: Some(typed), images: Vec::new() }))
+        Ok(Response::Prompt(Prompt::for_command(name, args, text)))
     }
 }

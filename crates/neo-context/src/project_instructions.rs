@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use neo_core::{Fact, Layer, Link, Turn, async_trait};
 use neo_workspace::{Defaults, ReadError, read_text, read_text_within};
+use parking_lot::Mutex;
 
 use crate::catalogue::is_hidden;
 
@@ -49,13 +49,13 @@ impl ProjectInstructions {
     /// Leaves out each file whose real path the model may not read.
     #[must_use]
     pub fn hiding(self, hides: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
-        self.state().files.retain(|(path, _)| !is_hidden(path, &hides));
+        self.state.lock().files.retain(|(path, _)| !is_hidden(path, &hides));
         Self { hides: Box::new(hides), ..self }
     }
 
     /// The files in force, the most general first.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.state().files.iter().map(|(path, _)| path.clone()).collect()
+        self.state.lock().files.iter().map(|(path, _)| path.clone()).collect()
     }
 
     fn reload(&self) {
@@ -66,7 +66,7 @@ impl ProjectInstructions {
         let in_project = |path: &Path| read_text_within(path, &self.root);
         let projects = folders.into_iter().map(|folder| first_written(folder, in_project));
 
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.files.clear();
         for found in users.chain(projects) {
             match found {
@@ -79,16 +79,12 @@ impl ProjectInstructions {
     }
 
     fn report_problems(&self, link: &Link) {
-        let State { problems, reported, .. } = &mut *self.state();
+        let State { problems, reported, .. } = &mut *self.state.lock();
         for problem in problems.drain(..) {
             if reported.insert(problem.to_string()) {
                 link.warn(format!("Instructions skipped: {problem}"));
             }
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -104,7 +100,7 @@ impl Layer for ProjectInstructions {
     }
 
     fn facts(&self) -> Vec<Fact> {
-        let state = self.state();
+        let state = self.state.lock();
         let preface =
             state.files.first().map(|_| Fact::new("standing instructions", &self.preface));
         let files = state.files.iter().map(|(path, text)| {

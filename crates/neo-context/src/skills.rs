@@ -245,7 +245,7 @@ impl Skill {
 impl SlashCommand for Skill {
     fn spec(&self) -> SlashSpec {
         let description = format!("{} · skill", one_line(&self.description, 120));
-        SlashSpec { name: self.name.clone(), args: "[arguments]".into(), description }
+        SlashSpec::new(&self.name, "[arguments]", description)
     }
 
     async fn run(&self, args: &str, mut context: SlashContext<'_>) -> Result<Response, BoxError> {
@@ -256,8 +256,7 @@ impl SlashCommand for Skill {
             format!("<arguments>\n{args}\n</arguments>")
         };
         let text = format!("{}{arguments}", self.block());
-        let typed = format!("/{} {args}", self.name).trim_end().into();
-        Ok(Response::Prompt(Prompt { text, typed: Some(typed), images: Vec::new() }))
+        Ok(Response::Prompt(Prompt::for_command(&self.name, args, text)))
     }
 }
 

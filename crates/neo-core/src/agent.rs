@@ -1,12 +1,11 @@
 //! An agent: its parts and its conversation.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{
     AnyTool, Compaction, Conversation, Effort, Entry, Epoch, EpochCause, Event, Fact, HostedTool,
-    Layer, Link, Provider, SlashCommand, Spend, Status, Store, Turn,
+    Layer, Link, Provider, SlashCommand, Spend, Status, Store, Turn, random_hex,
 };
 
 const DEFAULT_MAX_REQUESTS: u64 = 500;
@@ -184,7 +183,7 @@ impl Agent {
     pub fn next_epoch(&self) -> Epoch {
         let cache_key = match self.conversation.epoch() {
             Some(epoch) => epoch.cache_key.clone(),
-            None => format!("neo-{:016x}", RandomState::new().hash_one(())),
+            None => format!("neo-{}", random_hex(16)),
         };
         Epoch {
             origin: self.provider.model().origin.clone(),

@@ -12,6 +12,12 @@ pub struct Checklist {
     pub items: Vec<ChecklistItem>,
 }
 
+impl Checklist {
+    /// The verb in the label of a call that only changes the checklist. Front ends show the list in
+    /// place of such a call.
+    pub const VERB: &str = "steps";
+}
+
 /// One step of a [`Checklist`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ChecklistItem {

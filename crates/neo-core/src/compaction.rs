@@ -82,10 +82,7 @@ impl Agent {
             return Ok(());
         }
         // Estimates can be far off, so judge the last compaction by what the provider then counted.
-        let counted = self.conversation.messages().iter().rev().find_map(|message| match message {
-            Message::Step(step) => step.context_tokens,
-            _ => None,
-        });
+        let counted = self.conversation.steps().rev().find_map(|step| step.context_tokens);
         if counted < self.compact_at() {
             self.futile_compactions = 0;
         }

@@ -150,6 +150,14 @@ impl Conversation {
         &self.messages
     }
 
+    /// The model's replies in that history.
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Step> {
+        self.messages.iter().filter_map(|message| match message {
+            Message::Step(step) => Some(step),
+            Message::User(_) | Message::Note(_) => None,
+        })
+    }
+
     /// All that the conversation has spent.
     pub fn spend(&self) -> Spend {
         self.spend
@@ -223,9 +231,7 @@ impl Conversation {
     }
 
     pub(crate) fn has_call(&self, id: &str) -> bool {
-        self.messages.iter().any(|message| {
-            matches!(message, Message::Step(step) if step.tool_uses().any(|used| used.call.id == id))
-        })
+        self.steps().flat_map(Step::tool_uses).any(|used| used.call.id == id)
     }
 
     /// Answers the calls that a dead process left behind, so that they are never run again.

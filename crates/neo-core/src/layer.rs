@@ -8,7 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Conversation, Fact, Link, Note, Outcome, Plan, Prompt, Spend, ToolResult, ToolUse};
+use crate::{
+    Conversation, Event, Fact, Link, Note, Outcome, Plan, Prompt, Spend, ToolCall, ToolResult,
+    ToolUse,
+};
 
 /// A feature around the loop. Every method is optional, and layers run in the order added.
 #[async_trait]
@@ -105,6 +108,14 @@ pub struct Call {
     /// The tool's account of what they would do.
     #[serde(flatten)]
     pub plan: Plan,
+}
+
+impl Call {
+    /// The event that ends a call which something other than the loop has run.
+    pub fn finished(self, result: ToolResult) -> Event {
+        let call = ToolCall::new(self.id, self.name, self.input);
+        Event::CallFinished(Box::new(ToolUse { call, label: self.plan.label, result }))
+    }
 }
 
 /// A layer's decision on a call.

@@ -18,6 +18,7 @@ mod compaction;
 mod conversation;
 mod credentials;
 mod engine;
+mod error;
 mod estimate;
 mod gate;
 mod guards;
@@ -27,6 +28,7 @@ mod message;
 mod process;
 mod protocol;
 mod provider;
+mod random;
 mod reply;
 mod schema;
 mod slash;
@@ -44,6 +46,7 @@ pub use client::{Client, Commands};
 pub use compaction::{Compaction, CompactionError};
 pub use conversation::{Conversation, Entry, Epoch, EpochCause, Fact, Store};
 pub use credentials::{Credential, Credentials};
+pub use error::{BoxError, root_cause};
 pub use guards::{CostLimit, RepeatGuard};
 pub use layer::{Call, Halt, Layer, Terms, Turn, Verdict};
 pub use link::Link;
@@ -57,13 +60,10 @@ pub use provider::{
     Effort, HostedTool, Model, Provider, ProviderError, ProviderErrorKind, Repair, ReplyStream,
     Request, Retry, Stop, StreamEvent,
 };
+pub use random::random_hex;
 pub use slash::{
     Choice, Menu, Response, Shortcut, SlashCommand, SlashContext, SlashSpec, split_slash,
 };
 pub use spend::{Spend, Usage};
 pub use tool::{AnyTool, Effect, Plan, Tool, ToolContext, ToolSpec};
 pub use words::Words;
-
-/// Any error, as returned across the traits of this crate. Its text is shown as it is, to the
-/// model or the user, so it should name the cause and the next step.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

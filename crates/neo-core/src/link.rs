@@ -86,6 +86,11 @@ impl Link {
         self.emit(Event::Notice { level: Level::Warning, text: text.into() });
     }
 
+    /// Sets the text of an indicator, or with `None` removes it.
+    pub fn indicate(&self, name: &str, value: Option<String>) {
+        self.emit(Event::Indicator { name: name.into(), value });
+    }
+
     /// Asks the user and waits. A cancel, or a front end that has gone, counts as no.
     pub async fn ask(&self, question: Question) -> Answer {
         let (sender, answer) = oneshot::channel();

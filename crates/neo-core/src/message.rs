@@ -1,5 +1,7 @@
 //! What a conversation is made of.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,6 +32,12 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    /// The `text` that the command `/name args` stands for.
+    pub fn for_command(name: &str, args: &str, text: String) -> Self {
+        let typed = format!("/{name} {args}").trim_end().into();
+        Self { text, typed: Some(typed), images: Vec::new() }
+    }
+
     /// The message as the user typed it.
     pub fn as_typed(&self) -> &str {
         self.typed.as_deref().unwrap_or(&self.text)
@@ -216,6 +224,12 @@ impl Label {
     /// A label from its two halves.
     pub fn new(verb: impl Into<String>, subject: impl Into<String>) -> Self {
         Self { verb: verb.into(), subject: subject.into() }
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.verb, self.subject)
     }
 }
 

@@ -132,8 +132,7 @@ impl Reply {
             parts.push(Part::text(self.open_text));
         }
         let usage = self.spend.usage;
-        let context_tokens = (usage.prompt_tokens() > 0)
-            .then(|| usage.prompt_tokens().saturating_add(usage.output_tokens));
+        let context_tokens = (usage.prompt_tokens() > 0).then(|| usage.total_tokens());
         Step { origin, parts, context_tokens }
     }
 }

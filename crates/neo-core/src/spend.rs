@@ -20,6 +20,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// All input and output.
+    pub fn total_tokens(&self) -> u64 {
+        self.prompt_tokens().saturating_add(self.output_tokens)
+    }
+
     /// All input, cached or not.
     pub fn prompt_tokens(&self) -> u64 {
         self.input_tokens

@@ -69,6 +69,14 @@ impl Plan {
         self.effects.iter().all(|effect| matches!(effect, Effect::Read { .. }))
     }
 
+    /// The paths that the call writes.
+    pub fn writes(&self) -> impl Iterator<Item = &Path> {
+        self.effects.iter().filter_map(|effect| match effect {
+            Effect::Write { path } => Some(path.as_path()),
+            _ => None,
+        })
+    }
+
     /// The paths that the call reads or writes.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.effects.iter().filter_map(|effect| match effect {

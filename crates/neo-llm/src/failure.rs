@@ -1,11 +1,10 @@
 //! What went wrong with an attempt, whether to repeat it, and how to tell the user.
 
-use std::error::Error;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
-use neo_core::{Credential, ProviderError, ProviderErrorKind, Repair, text};
+use neo_core::{Credential, ProviderError, ProviderErrorKind, Repair, root_cause, text};
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use secrecy::ExposeSecret;
@@ -128,8 +127,7 @@ impl Failure {
     pub(crate) fn transport(error: reqwest::Error) -> Self {
         let nearby = error.url().is_some_and(is_loopback);
         let error = error.without_url();
-        let chain = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-        let root = chain.last().map(ToString::to_string).unwrap_or_default();
+        let root = root_cause(&error);
         match error.is_connect() {
             true if root.contains("certificate") => Self::new(Cause::Untrusted, root),
             true if nearby => Self::new(Cause::Unreachable, root),

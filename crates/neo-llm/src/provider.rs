@@ -1,6 +1,6 @@
 //! The one path from a request to a stream of events, whatever the wire format.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -9,6 +9,7 @@ use neo_core::{
     Credential, HostedTool, Model, Origin, Provider, ReplyStream, Request, Retry, StreamEvent,
     async_trait,
 };
+use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Response, Version};
 use tokio::task::JoinHandle;
@@ -194,7 +195,7 @@ impl Shared {
     }
 
     async fn send(&self, request: &Outgoing) -> Result<(Response, Credential), Failure> {
-        let draining = self.memory().draining.take();
+        let draining = self.memory.lock().draining.take();
         if let Some(draining) = draining {
             timeout(REUSE_WAIT, draining).await.ok();
         }
@@ -217,19 +218,15 @@ impl Shared {
             let_connection_return().await;
         });
         // From HTTP/2 on, the next request can share the connection meanwhile.
-        self.memory().draining = (version < Version::HTTP_2).then_some(draining);
+        self.memory.lock().draining = (version < Version::HTTP_2).then_some(draining);
     }
 
     fn new_warnings(&self, watch: Option<Watch>) -> Vec<String> {
         let mut findings =
             watch.map(|seen| seen.findings(&self.endpoint.vendor)).unwrap_or_default();
-        let warned_of = &mut self.memory().warned_of;
+        let warned_of = &mut self.memory.lock().warned_of;
         findings.retain(|(symptom, _)| !warned_of.contains(symptom));
         warned_of.extend(findings.iter().map(|(symptom, _)| symptom));
         findings.into_iter().map(|(_, warning)| warning).collect()
-    }
-
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

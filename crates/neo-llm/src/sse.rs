@@ -1,10 +1,11 @@
 //! Reading a response's body: as server-sent events, or whole.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::{BoxStream, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use reqwest::Response;
 use serde_json::Value;
 use sse_stream::SseByteStream;
@@ -66,8 +67,8 @@ impl Events {
         let shared = tail.clone();
         let chunks = async_stream::try_stream! {
             while let Some(chunk) = within(idle, response.chunk()).await? {
-                lock(&shared).last_chunk = chunk.len();
-                let kept = append(&mut lock(&shared).bytes, &chunk);
+                shared.lock().last_chunk = chunk.len();
+                let kept = append(&mut shared.lock().bytes, &chunk);
                 yield kept.map(|()| chunk)?;
             }
             // Some servers leave out the blank line that ends their last event.
@@ -80,7 +81,7 @@ impl Events {
     pub(crate) async fn next(&mut self) -> Result<Option<Value>, Failure> {
         while let Some(event) = self.parser.try_next().await.map_err(unwrap_failure)? {
             self.has_begun = true;
-            let mut tail = lock(&self.tail);
+            let mut tail = self.tail.lock();
             let parsed = tail.bytes.len() - tail.last_chunk;
             tail.bytes.drain(..parsed);
             match event.data.as_deref().map(str::trim) {
@@ -96,7 +97,7 @@ impl Events {
     }
 
     fn stray_failure(&self) -> Option<Failure> {
-        let text = String::from_utf8_lossy(&lock(&self.tail).bytes).replace("\r\n", "\n");
+        let text = String::from_utf8_lossy(&self.tail.lock().bytes).replace("\r\n", "\n");
         let last = text.trim().rsplit("\n\n").next()?;
         let reported = serde_json::from_str(last).ok().as_ref().and_then(Failure::in_event);
         let is_document = !self.has_begun && text.trim_start().starts_with(['<', '{']);
@@ -108,10 +109,6 @@ impl Events {
     pub(crate) async fn drain(mut self) {
         while let Some(Ok(_)) = self.parser.next().await {}
     }
-}
-
-fn lock(tail: &Mutex<Tail>) -> MutexGuard<'_, Tail> {
-    tail.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn unwrap_failure(error: sse_stream::Error) -> Failure {

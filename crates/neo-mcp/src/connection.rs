@@ -1,9 +1,10 @@
 //! The protocol: the handshake, the list of tools, and calls.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use neo_core::text::one_line;
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ClientRequest,
     ClientResult, CustomResult, ErrorCode, Implementation, InitializeRequestParams,
@@ -81,7 +82,7 @@ impl Connection {
 
     /// The tools as last listed.
     pub(crate) fn tools(&self) -> Arc<[RemoteTool]> {
-        self.tools.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.tools.lock().clone()
     }
 
     /// Whether the server has announced a change since it was last asked.
@@ -97,7 +98,7 @@ impl Connection {
                 break;
             }
             if cursor.is_none() {
-                *self.tools.lock().unwrap_or_else(PoisonError::into_inner) = tools.into();
+                *self.tools.lock() = tools.into();
                 return Ok(());
             }
         }

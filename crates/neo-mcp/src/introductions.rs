@@ -1,10 +1,10 @@
 //! Servers' own instructions, which a conversation needs only once.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use neo_core::text::clip_middle;
 use neo_core::{Conversation, Layer, Link, Turn, async_trait};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::connection::Connection;
 
@@ -24,7 +24,7 @@ impl Introductions {
     }
 
     fn made(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

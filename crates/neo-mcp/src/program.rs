@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use neo_core::text::one_line;
 use neo_core::{Exit, Launch, Launcher, ProcessGroup, Streams};
+use neo_workspace::threads::try_blocking;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -41,8 +42,8 @@ impl Child {
             streams: Streams::Separate,
             sandboxed: false,
         };
-        let launched = tokio::task::spawn_blocking(move || launcher.launch(launch)).await;
-        let process = launched.map_err(Into::into).flatten().map_err(|error| {
+        let launched = try_blocking(move || Ok(launcher.launch(launch)?)).await;
+        let process = launched.map_err(|error| {
             let hint = if command.contains(' ') { "; arguments belong in `args`" } else { "" };
             format!("cannot start `{command}`: {error}{hint}")
         })?;

@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use neo_core::Link;
 use neo_core::text::count;
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 
@@ -79,7 +80,7 @@ impl Server {
 
     /// Starts it in the background, unless it is running.
     pub(crate) fn start(&self) {
-        let mut stop = self.stopper();
+        let mut stop = self.stop.lock();
         if matches!(self.state(), State::Starting | State::Ready(_)) {
             return;
         }
@@ -116,7 +117,7 @@ impl Server {
 
     /// Stops it, and waits until nothing of it is left.
     pub(crate) async fn stop(&self) {
-        let Some(stop) = self.stopper().clone() else { return };
+        let Some(stop) = self.stop.lock().clone() else { return };
         stop.try_send(()).ok();
         stop.closed().await;
     }
@@ -124,10 +125,6 @@ impl Server {
     async fn state_once(&self, is_reached: fn(&State) -> bool) -> State {
         let mut states = self.shared.state.subscribe();
         states.wait_for(is_reached).await.map_or(State::Idle, |state| state.clone())
-    }
-
-    fn stopper(&self) -> MutexGuard<'_, Option<mpsc::Sender<()>>> {
-        self.stop.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

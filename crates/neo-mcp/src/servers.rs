@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all};
 use neo_core::{BoxError, Launcher, Layer, Link, async_trait};
+use parking_lot::Mutex;
 use reqwest::ClientBuilder;
 use tokio::task::JoinHandle;
 
@@ -128,11 +129,11 @@ impl Layer for Servers {
                 .filter(|server| matches!(server.state(), State::Idle))
                 .for_each(Server::start);
         });
-        *self.starter.lock().unwrap_or_else(PoisonError::into_inner) = Some(starter);
+        *self.starter.lock() = Some(starter);
     }
 
     async fn on_close(&self) {
-        if let Some(starter) = self.starter.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        if let Some(starter) = self.starter.lock().take() {
             starter.abort();
         }
         join_all(self.all.iter().map(Server::stop)).await;

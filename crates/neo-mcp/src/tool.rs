@@ -7,11 +7,11 @@ use neo_core::{
     BoxError, Effect, Label, Layer, Plan, Preview, Tool, ToolContext, ToolResult, ToolStatus,
     async_trait,
 };
+use neo_workspace::threads::try_blocking;
 use neo_workspace::{Defaults, ReadError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::catalogue::RemoteTool;
@@ -135,7 +135,7 @@ impl McpTool {
         let mut result = match timeout(limit, connection.call(&tool.name, arguments)).await {
             Ok(Ok(result)) => {
                 let fitter = self.fitter.clone();
-                spawn_blocking(move || content::read(result, &*fitter)).await?
+                try_blocking(move || Ok(content::read(result, &*fitter))).await?
             }
             Ok(Err(CallError::Refused(reason))) => ToolResult::failed(reason),
             Ok(Err(CallError::Unknown(reason))) => Err(unknown(server.conceal(reason)))?,
@@ -188,6 +188,6 @@ impl Tool for McpTool {
             return Ok(ToolResult::new(ToolStatus::Cancelled, "Cancelled; it may be half done."));
         };
         let (result, fitter) = (result?, self.fitter.clone());
-        Ok(spawn_blocking(move || ToolResult { text: fitter.text(result.text), ..result }).await?)
+        try_blocking(move || Ok(ToolResult { text: fitter.text(result.text), ..result })).await
     }
 }

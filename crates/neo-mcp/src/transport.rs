@@ -6,6 +6,7 @@ use std::io;
 use std::sync::Arc;
 
 use futures_util::{FutureExt, TryFutureExt};
+use neo_core::root_cause;
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, Url};
@@ -111,8 +112,4 @@ fn explain(error: StreamableHttpError<reqwest::Error>) -> io::Error {
         }
         error => error.to_string(),
     })
-}
-
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use neo_core::{
-    BoxError, Call, Choice, Effect, Event, Fact, Layer, Link, Menu, Outcome, Response,
-    SlashCommand, SlashContext, SlashSpec, Terms, ToolResult, Turn, Verdict, async_trait,
+    BoxError, Call, Choice, Effect, Fact, Layer, Link, Menu, Outcome, Response, SlashCommand,
+    SlashContext, SlashSpec, Terms, ToolResult, Turn, Verdict, async_trait,
 };
 use neo_workspace::{Defaults, ReadError, Workspace};
+use parking_lot::Mutex;
 
 use crate::decision::Objection;
 use crate::policy::{Policy, Role};
@@ -145,17 +146,13 @@ impl Permissions {
         self.tools_that_ask.get().is_some_and(|tools| tools.contains(&call.name.as_str()))
     }
 
-    fn offers(&self) -> MutexGuard<'_, HashMap<String, Vec<Rule>>> {
-        self.offers.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn summary(&self, mode: Mode) -> &'static str {
         if self.policy.lacks_sandbox(mode) { NO_SANDBOX } else { mode.summary() }
     }
 
     fn show_mode(&self, link: &Link) {
         let value = Some(self.policy.mode().to_string());
-        link.emit(Event::Indicator { name: "mode".into(), value });
+        link.indicate("mode", value);
     }
 
     fn menu(&self) -> Menu {
@@ -200,7 +197,7 @@ impl Layer for Permissions {
             Some(Objection::Ask(ask)) if !self.policy.attended => ask.unanswerable(),
             Some(Objection::Ask(_)) if self.asks_by_itself(call) => Verdict::Allow,
             Some(Objection::Ask(ask)) => {
-                self.offers().insert(call.id.clone(), ask.offer().unwrap_or_default().into());
+                self.offers.lock().insert(call.id.clone(), ask.offer().unwrap_or_default().into());
                 ask.question()
             }
         }
@@ -216,22 +213,18 @@ impl Layer for Permissions {
     }
 
     async fn grant(&self, call: &Call) {
-        self.policy.grant(self.offers().remove(&call.id).unwrap_or_default());
+        self.policy.grant(self.offers.lock().remove(&call.id).unwrap_or_default());
     }
 
     async fn after_turn(&self, _: &Outcome, _: Turn<'_>) {
-        self.offers().clear();
+        self.offers.lock().clear();
     }
 }
 
 #[async_trait]
 impl SlashCommand for Permissions {
     fn spec(&self) -> SlashSpec {
-        SlashSpec {
-            name: "permissions".into(),
-            args: "[mode]".into(),
-            description: "Choose what runs without asking".into(),
-        }
+        SlashSpec::new("permissions", "[mode]", "Choose what runs without asking")
     }
 
     async fn run(&self, args: &str, context: SlashContext<'_>) -> Result<Response, BoxError> {

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::sync::{PoisonError, RwLock};
 
 use neo_core::{Call, Layer, Terms, ToolResult, async_trait};
+use parking_lot::RwLock;
 use serde_json::Value;
 
 /// Anything shorter is a placeholder such as `ollama`, and replacing it would mangle ordinary text.
@@ -24,7 +24,7 @@ impl Redactor {
     /// Redacts `secret` from now on, unless it is too short to be a real key.
     pub fn add(&self, secret: &str) {
         let secret = secret.trim();
-        let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);
+        let mut secrets = self.secrets.write();
         if secret.len() >= MIN_SECRET_BYTES && !secrets.iter().any(|known| known == secret) {
             secrets.push(secret.into());
             secrets.sort_by_key(|secret| Reverse(secret.len()));
@@ -33,7 +33,7 @@ impl Redactor {
 
     /// `text` without the secrets.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
+        let secrets = self.secrets.read();
         secrets.iter().fold(text.into(), |text, secret| {
             if text.contains(secret) { text.replace(secret, REDACTED).into() } else { text }
         })

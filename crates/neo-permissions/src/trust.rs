@@ -7,9 +7,8 @@ use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use neo_workspace::atomic;
+use neo_workspace::{private, sha256_hex};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 const VERSION: u32 = 1;
 
@@ -52,7 +51,7 @@ impl Trust {
     /// The record for the folder `project`, by whichever path it is reached.
     pub fn new(neo_home: &Path, project: &Path) -> Result<Self, TrustError> {
         let project = project.canonicalize().map_err(failure("find the project", project))?;
-        let name = sha256(project.as_os_str().as_bytes());
+        let name = sha256_hex(project.as_os_str().as_bytes());
         Ok(Self { project, file: neo_home.join(format!("trust/{name}.json")) })
     }
 
@@ -67,7 +66,7 @@ impl Trust {
         let bytes = self.unless_missing("read the trust record", fs::read(&self.file))?;
         let record = bytes.and_then(|bytes| serde_json::from_slice::<Record>(&bytes).ok());
         Ok(match record.filter(|record| record.version == VERSION) {
-            Some(record) if record.settings_sha256 == sha256(settings) => TrustStatus::Trusted,
+            Some(record) if record.settings_sha256 == sha256_hex(settings) => TrustStatus::Trusted,
             Some(_) => TrustStatus::Changed,
             None => TrustStatus::Unknown,
         })
@@ -76,9 +75,9 @@ impl Trust {
     /// Records that the user accepts `settings`, in place of any accepted before.
     pub fn record(&self, settings: &str) -> Result<(), TrustError> {
         let project = self.project.display().to_string();
-        let record = Record { version: VERSION, project, settings_sha256: sha256(settings) };
+        let record = Record { version: VERSION, project, settings_sha256: sha256_hex(settings) };
         let json = serde_json::to_string_pretty(&record).map_err(io::Error::from);
-        json.and_then(|json| atomic::replace_private(&self.file, (json + "\n").as_bytes()))
+        json.and_then(|json| private::replace(&self.file, (json + "\n").as_bytes()))
             .map_err(failure("write the trust record", &self.file))
     }
 
@@ -101,8 +100,4 @@ impl Trust {
 
 fn failure(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> TrustError {
     move |cause| TrustError { action, path: path.into(), cause }
-}
-
-fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    format!("{:x}", Sha256::digest(bytes))
 }

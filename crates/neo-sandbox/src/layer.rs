@@ -10,7 +10,6 @@ use neo_core::{Call, Effect, Layer, Link, Terms, ToolResult, Verdict, async_trai
 use neo_workspace::resolve;
 
 use crate::layout::Layout;
-use crate::sandbox::lock;
 use crate::{Level, Sandbox, blocked, git};
 
 #[async_trait]
@@ -50,12 +49,12 @@ impl Layer for Sandbox {
                 .into_iter()
                 .filter(|path| matches!(path.try_exists(), Ok(false)));
             let missing = missing.filter_map(|path| resolve(&path).ok()).collect();
-            lock(&self.0.missing).insert(call.id.clone(), missing);
+            self.0.missing.lock().insert(call.id.clone(), missing);
         }
     }
 
     async fn after_call(&self, call: &Call, terms: &Terms, result: &mut ToolResult) {
-        let missing = lock(&self.0.missing).remove(&call.id).unwrap_or_default();
+        let missing = self.0.missing.lock().remove(&call.id).unwrap_or_default();
         let Some(session) = self.0.session.get().filter(|_| terms.sandboxed) else { return };
         let Some((command, cwd)) = shell_line(call) else { return };
 

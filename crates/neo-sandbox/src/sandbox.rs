@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Arc, Once, OnceLock};
 
 use neo_core::{Launch, Launcher, Link, Process};
+use parking_lot::Mutex;
 
 use crate::command::start;
 use crate::layer::set_aside_new;
@@ -100,11 +101,11 @@ impl Sandbox {
 
     /// Does ahead of time what would hold up the next confined launch.
     pub(crate) fn prepare(&self) -> io::Result<()> {
-        lock(&self.session()?.confiner).prepare()
+        self.session()?.confiner.lock().prepare()
     }
 
     fn session(&self) -> io::Result<&Session> {
-        let _alone = lock(&self.0.setting_up);
+        let _alone = self.0.setting_up.lock();
         if let Some(session) = self.0.session.get() {
             return Ok(session);
         }
@@ -119,7 +120,7 @@ impl Launcher for Sandbox {
             return start(launch, self.0.environment.clone(), os::spawn);
         }
         let session = self.session()?;
-        start(launch, session.environment.clone(), |command| lock(&session.confiner).spawn(command))
+        start(launch, session.environment.clone(), |command| session.confiner.lock().spawn(command))
     }
 }
 
@@ -146,11 +147,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        lock(&self.confiner).end_stragglers();
+        self.confiner.lock().end_stragglers();
         set_aside_new(&self.layout, &[]);
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

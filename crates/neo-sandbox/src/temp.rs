@@ -1,13 +1,13 @@
 //! A sandbox's private temp folder.
 
 use std::fs::{self, DirBuilder};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
-use crate::sandbox::lock;
+use neo_core::random_hex;
+use parking_lot::Mutex;
+
 use crate::{Environment, failed_to};
 
 /// It has its name from the start, is created on first use, and is removed on drop.
@@ -22,13 +22,13 @@ impl Temp {
         let chosen = environment.get("TMPDIR").map(Path::new).filter(|folder| folder.is_absolute());
         let parent = chosen.and_then(real).or_else(|| real("/tmp".as_ref()));
         // Short, since the path of a socket in it may have only about 100 bytes.
-        let name = format!("neo-{:010x}", RandomState::new().hash_one(()) >> 24);
+        let name = format!("neo-{}", random_hex(10));
         Self { path: parent.unwrap_or_else(|| "/tmp".into()).join(name), exists: false.into() }
     }
 
     /// Fails if somebody else has taken the name.
     pub fn create(&self) -> io::Result<&Path> {
-        let mut exists = lock(&self.exists);
+        let mut exists = self.exists.lock();
         if !*exists {
             let created = DirBuilder::new().mode(0o700).create(&self.path);
             created.map_err(failed_to("create a temp folder"))?;
@@ -40,7 +40,7 @@ impl Temp {
 
 impl Drop for Temp {
     fn drop(&mut self) {
-        if *lock(&self.exists) {
+        if *self.exists.lock() {
             let _ = fs::remove_dir_all(&self.path);
         }
     }

@@ -1,14 +1,15 @@
 //! The folder of sessions.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+use neo_core::random_hex;
+use neo_workspace::threads;
 use serde::Serialize;
 
 use crate::log::open_locked;
-use crate::{Error, Summary, go, threads};
+use crate::{Error, Summary, go};
 
 const ID_PREFIX: &str = "sess_";
 
@@ -18,7 +19,7 @@ pub struct SessionId(String);
 
 impl SessionId {
     pub(crate) fn random() -> Self {
-        Self(format!("{ID_PREFIX}{:016x}", RandomState::new().hash_one(())))
+        Self(format!("{ID_PREFIX}{}", random_hex(16)))
     }
 }
 

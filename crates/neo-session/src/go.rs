@@ -11,7 +11,8 @@ use neo_core::{
     Entry, Image, ImageFormat, Label, Message, Origin, Part, Prompt, Spend, Step, ToolCall,
     ToolResult, ToolStatus, ToolUse, Usage,
 };
-use serde::{Deserialize, Deserializer};
+use neo_workspace::null_as_default;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::history::History;
@@ -24,9 +25,9 @@ const HEAD_BYTES: u64 = 4096;
 #[derive(Deserialize)]
 struct Document {
     metadata: Metadata,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     messages: Vec<Said>,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     usage: Usage,
 }
 
@@ -48,7 +49,7 @@ struct Metadata {
 struct Said {
     role: String,
     display_text: Option<String>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "null_as_default")]
     content: Vec<Block>,
 }
 
@@ -209,10 +210,4 @@ fn image(source: Source) -> Option<Image> {
     let formats = [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Gif, ImageFormat::Webp];
     let format = formats.into_iter().find(|format| format.media_type() == source.media_type)?;
     Some(Image { format, base64: source.data })
-}
-
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }

@@ -1,21 +1,21 @@
 //! `state.json`: handing unfinished work from one chat to the next.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::{fs, io};
 
 use jiff::{SignedDuration, Timestamp};
 use neo_core::text::one_line;
 use neo_core::{
-    BoxError, Call, Checklist, Conversation, Effect, Halt, ItemState, Layer, Link, Note, Outcome,
-    Prompt, Terms, ToolResult, Turn, async_trait,
+    BoxError, Call, Checklist, Conversation, Halt, ItemState, Layer, Link, Note, Outcome, Prompt,
+    Terms, ToolResult, Turn, async_trait,
 };
 use neo_workspace::git::Git;
 use neo_workspace::state::{ProjectState, SharedState};
-use neo_workspace::{Defaults, atomic, read_text};
+use neo_workspace::threads::blocking;
+use neo_workspace::{Defaults, private, read_text};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-
-use crate::threads::lock;
 
 const VERSION: u32 = 1;
 const RESTORED_WITHIN: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -76,7 +76,7 @@ impl Handover {
     }
 
     fn with_work<T>(&self, change: impl FnOnce(&mut Work) -> T) -> T {
-        change(lock(&self.work).get_or_insert_default())
+        change(self.work.lock().get_or_insert_default())
     }
 
     fn restore(&self, link: &Link) -> Option<()> {
@@ -104,7 +104,7 @@ impl Handover {
             shared.set(state.with_git_facts(&project.git, &project.root));
             project.store(shared.get())
         };
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(save).await {
+        if let Err(error) = blocking(save).await {
             link.warn(format!("Cannot save {}: {error}", self.project.file.display()));
         }
     }
@@ -114,7 +114,7 @@ impl Handover {
 impl Layer for Handover {
     /// A resumed conversation has its own checklist, and needs no reminder.
     fn on_conversation(&self, conversation: &Conversation, link: &Link) {
-        let is_first = lock(&self.work).replace(Work::default()).is_none();
+        let is_first = self.work.lock().replace(Work::default()).is_none();
         let was_unfinished = self.state.get().is_unfinished();
         self.state.set(ProjectState::default());
         if !conversation.messages().is_empty() {
@@ -151,8 +151,7 @@ impl Layer for Handover {
     async fn after_call(&self, call: &Call, _: &Terms, result: &mut ToolResult) {
         self.with_work(|work| {
             work.has_acted_this_turn |= !call.plan.only_reads();
-            for effect in call.plan.effects.iter().filter(|_| !result.is_error()) {
-                let Effect::Write { path } = effect else { continue };
+            for path in call.plan.writes().filter(|_| !result.is_error()) {
                 let path =
                     path.strip_prefix(&self.project.root).unwrap_or(path).display().to_string();
                 work.written.retain(|other| *other != path);
@@ -220,6 +219,6 @@ impl Project {
 
     fn store(&self, state: ProjectState) -> io::Result<()> {
         let json = serde_json::to_string_pretty(&Stored { version: VERSION, state })? + "\n";
-        atomic::replace_private(&self.file, json.as_bytes())
+        private::replace(&self.file, json.as_bytes())
     }
 }

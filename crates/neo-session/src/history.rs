@@ -7,9 +7,10 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use neo_core::{Conversation, Entry, Message, Prompt, ToolStatus};
+use neo_workspace::threads;
 
 use crate::record::{Baseline, Changes, Node, NodeId, Position, Record, check_format};
-use crate::{Error, Summary, threads};
+use crate::{Error, Summary};
 
 /// How much of a log one thread parses at a time.
 const SECTION_BYTES: u64 = 1024 * 1024;

@@ -18,7 +18,6 @@ mod search;
 mod session;
 mod snapshot;
 mod summary;
-mod threads;
 mod tool_log;
 mod undo;
 

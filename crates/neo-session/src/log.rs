@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use neo_core::{Entry, Message};
-use neo_workspace::atomic::create_private_dir;
+use neo_workspace::private;
 
 use crate::history::{History, Unnoted};
 use crate::record::{Baseline, Changes, FORMAT, Move, Node, NodeId, Position, Record};
@@ -203,7 +203,7 @@ impl Log {
 
     /// The file appears whole and locked, so that half an import never hides its original.
     fn create(&mut self) -> io::Result<()> {
-        create_private_dir(self.sessions.folder())?;
+        private::create_dir(self.sessions.folder())?;
         let mut draft =
             tempfile::Builder::new().append(true).tempfile_in(self.sessions.folder())?;
         draft.as_file().lock()?;

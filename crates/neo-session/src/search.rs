@@ -6,11 +6,12 @@
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkMatch};
 use neo_core::{Entry, Message, Part};
+use neo_workspace::threads;
 use regex::{Regex, RegexBuilder};
 
 use crate::catalog::Format;
 use crate::record::Record;
-use crate::{Error, Listed, Listing, SessionId, Sessions, go, threads};
+use crate::{Error, Listed, Listing, SessionId, Sessions, go};
 
 const CONTEXT_CHARS: usize = 48;
 

@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use neo_core::text::count;
 use neo_core::{Agent, Conversation, Entry, Halt, Layer, Link, Status, Store, Turn, async_trait};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::history::History;
 use crate::log::Log;
 use crate::record::{Move, Position};
-use crate::threads::lock;
 use crate::{Error, SessionId, Sessions, Summary, go};
 
 /// An open log, which no other process can write. Clones share it.
@@ -91,7 +91,7 @@ impl Session {
     }
 
     pub(crate) fn log(&self) -> MutexGuard<'_, Log> {
-        lock(&self.log)
+        self.log.lock()
     }
 
     /// Saves this log, and writes to the other one from now on.

@@ -1,21 +1,18 @@
 //! `logs/session-<date>.jsonl`: one line for each tool call of any agent.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use neo_core::{Call, Layer, Link, ToolUse, async_trait};
-use neo_workspace::atomic;
+use neo_workspace::private;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
-
-use crate::threads::lock;
 
 const SUMMARY_CHARS: usize = 100;
 /// Enough of a text to hold, whole, any secret that begins within the summary.
@@ -74,10 +71,7 @@ impl ToolLog {
         bytes.push(b'\n');
         let date = self.time_zone.to_datetime(now).date();
         let path = self.folder.join(format!("session-{date}.jsonl"));
-        let open = || File::options().append(true).create(true).mode(0o600).open(&path);
-        let file =
-            open().or_else(|_| atomic::create_private_dir(&self.folder).and_then(|()| open()));
-        file?.write_all(&bytes)
+        private::open_to_append(&path)?.write_all(&bytes)
     }
 }
 
@@ -99,12 +93,12 @@ struct Logger {
 #[async_trait]
 impl Layer for Logger {
     async fn before_call(&self, call: &Call, _: &Link) {
-        lock(&self.started).insert(call.id.clone(), Instant::now());
+        self.started.lock().insert(call.id.clone(), Instant::now());
     }
 
     fn on_result(&self, ToolUse { call, result, .. }: &ToolUse, link: &Link) {
-        let (now, started) = (Timestamp::now(), lock(&self.started).remove(&call.id));
-        let mut session_id = lock(&self.log.session_id);
+        let (now, started) = (Timestamp::now(), self.started.lock().remove(&call.id));
+        let mut session_id = self.log.session_id.lock();
         *session_id = link.status().session_id.or(session_id.take());
         let line = Line {
             ts: format!("{now:.0}"),

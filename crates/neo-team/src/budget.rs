@@ -1,10 +1,11 @@
 //! What the children of one turn have used between them.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use neo_core::{Halt, Layer, Link, Outcome, Spend, Turn, async_trait};
+use parking_lot::Mutex;
 
-use crate::{Limits, lock};
+use crate::Limits;
 
 pub(crate) struct Budget {
     limits: Limits,
@@ -24,23 +25,23 @@ impl Budget {
     }
 
     pub(crate) fn reset(&self) {
-        *lock(&self.used) = Used::default();
+        *self.used.lock() = Used::default();
     }
 
     /// Takes the parent's own account of the turn, which by now includes its finished children.
     pub(crate) fn observe_turn(&self, spend: Spend) {
-        lock(&self.used).turn_usd = spend.cost_usd.unwrap_or_default();
+        self.used.lock().turn_usd = spend.cost_usd.unwrap_or_default();
     }
 
     /// How many more children may start.
     pub(crate) fn room(&self) -> usize {
-        self.limits.per_turn.saturating_sub(lock(&self.used).children)
+        self.limits.per_turn.saturating_sub(self.used.lock().children)
     }
 
     /// Counts one more child, if there is room for it.
     pub(crate) fn admit(&self) -> Result<(), Halt> {
         self.check_cost()?;
-        let (mut used, limit) = (lock(&self.used), self.limits.per_turn);
+        let (mut used, limit) = (self.used.lock(), self.limits.per_turn);
         if used.children >= limit {
             return Err(Halt(format!(
                 "this turn has used its {limit} subagents; do the rest yourself"
@@ -56,7 +57,7 @@ impl Budget {
     }
 
     fn check_cost(&self) -> Result<(), Halt> {
-        let (used, limit) = (lock(&self.used), self.limits.cost_usd);
+        let (used, limit) = (self.used.lock(), self.limits.cost_usd);
         if used.children_usd >= limit {
             return Err(Halt(format!(
                 "subagents have cost ${limit} in this turn (subagents.max_cost)"
@@ -80,10 +81,10 @@ struct Meter {
 impl Meter {
     fn pass_on(&self, turn: Turn<'_>) {
         let total = turn.conversation.spend();
-        let mut passed_on = lock(&self.passed_on);
+        let mut passed_on = self.passed_on.lock();
         let new = total.since(std::mem::replace(&mut passed_on, total));
         self.parent.charge(new);
-        let mut used = lock(&self.budget.used);
+        let mut used = self.budget.used.lock();
         used.children_usd += new.cost_usd.unwrap_or_default();
         used.turn_usd += new.cost_usd.unwrap_or_default();
     }

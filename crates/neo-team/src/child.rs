@@ -149,8 +149,7 @@ impl Relay<'_> {
                 show(format!("{} · retry {}", retry.reason, retry.attempt));
             }
             Event::CallStarted(started) => {
-                let activity =
-                    format!("{} {}", started.plan.label.verb, started.plan.label.subject);
+                let activity = started.plan.label.to_string();
                 if !started.plan.only_reads() {
                     self.changes.push(one_line(&activity, 100));
                 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use neo_core::text::one_line;
-use neo_workspace::atomic;
+use neo_workspace::private;
 use serde::{Deserialize, Serialize};
 
 use crate::replay::{VERSION, entries, read_json};
@@ -96,7 +96,7 @@ impl Archive {
             return Ok(());
         }
         let file = self.memory(&replay.template);
-        atomic::create_private_dir(&self.0.join("team-memory"))?;
+        private::create_dir(&self.0.join("team-memory"))?;
         let lock = File::create(file.with_extension("lock"))?;
         lock.lock()?;
         let mut lessons = recall(&file);
@@ -117,10 +117,7 @@ impl Archive {
         }
         lessons.sort_by_key(|lesson| Reverse((lesson.count, lesson.last_seen)));
         lessons.truncate(KEPT);
-        atomic::replace_private(
-            &file,
-            &serde_json::to_vec_pretty(&Memory { version: VERSION, lessons })?,
-        )
+        private::replace(&file, &serde_json::to_vec_pretty(&Memory { version: VERSION, lessons })?)
     }
 
     fn memory(&self, template: &str) -> PathBuf {

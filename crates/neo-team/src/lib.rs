@@ -13,8 +13,6 @@ mod teams;
 mod template;
 mod tool;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use lessons::{Lesson, LessonKind};
 pub use replay::{
     Archive, Ending, Happening, MemberRecord, Moment, Replay, Span, TaskRecord, TaskState,
@@ -23,7 +21,3 @@ pub use scope::Scope;
 pub use supervisor::{Limits, Supervisor};
 pub use teams::{Commission, Host, Settings, Switches, Teams};
 pub use template::{Member, Template, Templates};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

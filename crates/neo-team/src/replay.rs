@@ -156,7 +156,7 @@ impl fmt::Display for TaskState {
 impl MemberRecord {
     /// All of its tokens, in and out.
     pub fn tokens(&self) -> u64 {
-        self.spend.usage.prompt_tokens().saturating_add(self.spend.usage.output_tokens)
+        self.spend.usage.total_tokens()
     }
 }
 

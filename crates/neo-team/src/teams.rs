@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use neo_core::{
     BoxError, Choice, Conversation, Halt, Layer, Link, Menu, Note, Outcome, Prompt, Response,
@@ -11,9 +11,10 @@ use neo_core::{
 use neo_workspace::git::Git;
 use neo_workspace::state::ProjectState;
 use neo_workspace::{Defaults, ReadError};
+use parking_lot::Mutex;
 
 use crate::team::{Team, describe, fit};
-use crate::{Archive, Replay, Supervisor, Template, Templates, lock, recommender};
+use crate::{Archive, Replay, Supervisor, Template, Templates, recommender};
 
 /// What teams need to know of the session around them.
 pub trait Host: Send + Sync {
@@ -147,7 +148,7 @@ impl Teams {
     }
 
     fn open(&self) -> Option<Arc<Team>> {
-        lock(&self.open).clone()
+        self.open.lock().clone()
     }
 
     fn templates(&self) -> Templates {
@@ -163,13 +164,13 @@ impl Teams {
         let team =
             Team::start(template, goal, self.supervisor.clone(), self.settings.clone(), link)
                 .await?;
-        *lock(&self.open) = Some(team.clone());
+        *self.open.lock() = Some(team.clone());
         Ok(team)
     }
 
     async fn hear(&self, team: &Team) -> ToolResult {
         let (news, is_last) = team.news().await;
-        lock(&self.open).take_if(|_| is_last);
+        self.open.lock().take_if(|_| is_last);
         news
     }
 
@@ -197,7 +198,7 @@ impl Teams {
 #[async_trait]
 impl Layer for Teams {
     fn on_conversation(&self, _: &Conversation, _: &Link) {
-        lock(&self.open).take_if(|team| team.has_ended());
+        self.open.lock().take_if(|team| team.has_ended());
     }
 
     async fn on_prompt(&self, prompt: &mut Prompt, turn: Turn<'_>) -> Result<Vec<Note>, Halt> {
@@ -268,10 +269,6 @@ impl SlashCommand for Teams {
             return Ok(Response::Draft(format!("/team {} ", template.name).into()));
         }
         let text = format!("{}\n\nThe goal: {}", self.offer("requested", template)?, goal.trim());
-        Ok(Response::Prompt(Prompt {
-            text,
-            typed: Some(format!("/team {args}")),
-            ..Prompt::default()
-        }))
+        Ok(Response::Prompt(Prompt::for_command("team", args, text)))
     }
 }

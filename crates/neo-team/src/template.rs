@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use neo_workspace::{Defaults, JsonFile};
-use serde::{Deserialize, Deserializer};
+use neo_workspace::{Defaults, JsonFile, null_as_default};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Scope;
@@ -43,9 +43,9 @@ pub struct Member {
     pub file_scope: Option<Scope>,
     /// Where other layouts keep the same kind of code. The scope gains those that exist.
     pub(crate) scope_candidates: Option<Scope>,
-    #[serde(default, deserialize_with = "or_default")]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub(crate) worktree: bool,
-    #[serde(default, deserialize_with = "or_default", alias = "plan_mode_required")]
+    #[serde(default, deserialize_with = "null_as_default", alias = "plan_mode_required")]
     pub(crate) plan_mode_required: bool,
 }
 
@@ -53,7 +53,12 @@ pub struct Member {
 pub(crate) struct Assignment {
     pub(crate) subject: String,
     pub(crate) owner: String,
-    #[serde(default, deserialize_with = "or_default", rename = "blockedBy", alias = "blocked_by")]
+    #[serde(
+        default,
+        deserialize_with = "null_as_default",
+        rename = "blockedBy",
+        alias = "blocked_by"
+    )]
     pub(crate) blocked_by: Vec<TaskNumber>,
 }
 
@@ -193,13 +198,6 @@ impl Template {
         }
         done.iter().position(|done| !done)
     }
-}
-
-/// Takes `null` as a missing key.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    value: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(value).map(Option::unwrap_or_default)
 }
 
 /// Names go into paths and branches.

@@ -5,14 +5,13 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use neo_core::{BoxError, Effect, ToolContext};
+use neo_core::{BoxError, Effect, ToolContext, random_hex};
 use xattr::FileExt as _;
 
 /// The path in the plan that the layers approved.
@@ -121,7 +120,7 @@ struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     fn new(folder: &'a Dir, mode: u32) -> io::Result<Self> {
-        let name = format!(".neo-{:016x}.tmp", RandomState::new().hash_one(()));
+        let name = format!(".neo-{}.tmp", random_hex(16));
         let file =
             folder.open_with(&name, OpenOptions::new().write(true).create_new(true).mode(mode))?;
         Ok(Self { folder, name, file: file.into_std() })

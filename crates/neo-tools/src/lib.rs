@@ -21,7 +21,7 @@ mod workflow;
 use std::path::Path;
 use std::sync::Arc;
 
-use neo_core::{AnyTool, BoxError, Launcher};
+use neo_core::{AnyTool, Launcher};
 use neo_workspace::{Defaults, PathError, ReadError, Workspace};
 
 pub use ci::{CI_POLL_INTERVAL, CiSettings, CiWatcher};
@@ -81,10 +81,4 @@ impl Toolkit {
         ];
         Ok(Self { tools, jobs })
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, BoxError> + Send + 'static,
-) -> Result<T, BoxError> {
-    tokio::task::spawn_blocking(work).await?
 }

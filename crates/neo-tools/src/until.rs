@@ -2,16 +2,17 @@
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use neo_core::text::{count, one_line};
 use neo_core::{
     BoxError, Call, Effect, Event, Fact, Halt, Label, Launcher, Layer, Link, Note, Outcome, Plan,
-    Prompt, Response, SlashCommand, SlashContext, SlashSpec, Terms, ToolCall, ToolResult,
-    ToolStatus, ToolUse, Turn, async_trait,
+    Prompt, Response, SlashCommand, SlashContext, SlashSpec, Terms, ToolResult, ToolStatus, Turn,
+    async_trait,
 };
 use neo_workspace::{Defaults, ReadError};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::shell::{Line, Ran, run_line};
@@ -71,23 +72,19 @@ impl Until {
 
     /// Sets the command. It holds until a turn ends with it passed or with its rounds used up.
     pub fn set(&self, command: &str) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         (state.command, state.failures) = (Some(command.trim().into()), 0);
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn command(&self) -> Option<String> {
-        self.state().command.clone()
+        self.state.lock().command.clone()
     }
 
     fn show(&self, link: &Link) {
-        let state = self.state();
+        let state = self.state.lock();
         let round = || format!("round {}/{}", state.failures + 1, self.rounds);
         let value = state.command.is_some().then(round);
-        link.emit(Event::Indicator { name: "round".into(), value });
+        link.indicate("round", value);
     }
 
     /// Runs `command`, and shows it to the user as a call.
@@ -95,8 +92,8 @@ impl Until {
         let Checker { launcher, cwd, is_sandboxed, layers } = &self.checker;
         let effect = Effect::Run { command: command.into(), cwd: cwd.clone(), unsandboxed: false };
         let plan = Plan { label: Label::new("check", command), effects: vec![effect] };
-        self.state().checks += 1;
-        let id = format!("{NAME}-{}", self.state().checks);
+        self.state.lock().checks += 1;
+        let id = format!("{NAME}-{}", self.state.lock().checks);
         let call = Call { id, name: NAME.into(), input: json!({ "command": command }), plan };
 
         let mut terms = Terms::default();
@@ -117,8 +114,7 @@ impl Until {
             layer.after_call(&call, &terms, &mut result).await;
         }
 
-        let (label, call) = (call.plan.label, ToolCall::new(call.id, call.name, call.input));
-        link.emit(Event::CallFinished(Box::new(ToolUse { call, label, result: result.clone() })));
+        link.emit(call.finished(result.clone()));
         Ok(result)
     }
 }
@@ -132,7 +128,7 @@ impl Layer for Until {
 
     async fn before_turn(&self, turn: Turn<'_>) {
         if self.command().is_some() {
-            self.state().failures = 0;
+            self.state.lock().failures = 0;
             self.show(turn.link);
         }
     }
@@ -149,10 +145,10 @@ impl Layer for Until {
         if !result.is_error() {
             return Ok(None);
         }
-        self.state().failures += 1;
-        let (failures, rounds) = (self.state().failures, self.rounds.get());
+        self.state.lock().failures += 1;
+        let (failures, rounds) = (self.state.lock().failures, self.rounds.get());
         if failures >= rounds {
-            self.state().command = None;
+            self.state.lock().command = None;
             self.show(turn.link);
             let (command, rounds) =
                 (one_line(&command, 80), count(rounds as usize, "round", "rounds"));
@@ -167,7 +163,7 @@ impl Layer for Until {
     /// The command outlasts a turn that was cut short, so that carrying on is checked too.
     async fn after_turn(&self, outcome: &Outcome, turn: Turn<'_>) {
         let has_finished = *outcome == Outcome::Done && turn.spend.requests > 0;
-        if has_finished && self.state().command.take().is_some() {
+        if has_finished && self.state.lock().command.take().is_some() {
             self.show(turn.link);
         }
     }
@@ -187,7 +183,7 @@ impl SlashCommand for Until {
                 )));
             }
             ("", None) => return Err("give a command, as in /until cargo test".into()),
-            ("off", _) => self.state().command = None,
+            ("off", _) => self.state.lock().command = None,
             (command, _) => self.set(command),
         }
         self.show(&context.link);
@@ -196,11 +192,10 @@ impl SlashCommand for Until {
             Some(command) if context.agent().is_err() => {
                 Response::Text(format!("This turn goes on until `{command}` passes"))
             }
-            Some(command) => Response::Prompt(Prompt {
-                text: format!("Work until this passes: {command}"),
-                typed: Some(format!("/{NAME} {command}")),
-                images: Vec::new(),
-            }),
+            Some(command) => {
+                let text = format!("Work until this passes: {command}");
+                Response::Prompt(Prompt::for_command(NAME, &command, text))
+            }
         })
     }
 }

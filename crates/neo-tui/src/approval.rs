@@ -163,9 +163,7 @@ pub fn preview(question: &Question, width: usize, limit: usize) -> Vec<Line> {
         (Some(Preview::Diff(change)), _) => diff::render(change, width, limit),
         (Some(Preview::Command(command)), _) => set(command, rows::chop),
         (Some(Preview::Text(text)), _) => set(text, rows::wrap),
-        (None, Some(call)) => {
-            set(&format!("{} {}", call.plan.label.verb, call.plan.label.subject), rows::chop)
-        }
+        (None, Some(call)) => set(&call.plan.label.to_string(), rows::chop),
         (None, None) => Vec::new(),
     }
 }

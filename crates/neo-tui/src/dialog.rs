@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
-use ratatui::style::Style;
+use ratatui_core::style::Style;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::approval::{self, Guard};

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use ratatui::style::Modifier;
+use ratatui_core::style::Modifier;
 
 use crate::key::Key::{Bare, Char, Ctrl};
 use crate::key::{Input, Named};

@@ -6,14 +6,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use neo_core::text::{count, inert};
-use ratatui::style::Style;
+use ratatui_core::style::Style;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use crate::theme::{plain, quiet, strong};
 
-pub type Line = ratatui::text::Line<'static>;
-pub type Span = ratatui::text::Span<'static>;
+pub type Line = ratatui_core::text::Line<'static>;
+pub type Span = ratatui_core::text::Span<'static>;
 
 /// Prose is never set wider than this.
 pub const MAX_PROSE: usize = 100;

@@ -5,9 +5,6 @@ use neo_core::{Checklist, ChecklistItem, ItemState};
 use crate::rows::{Line, line};
 use crate::theme::{ACCENT, BAD, GOOD, PLAIN, QUIET, plain, quiet, span};
 
-/// The verb of the calls that keep the checklist. The list itself is their receipt.
-pub const VERB: &str = "steps";
-
 #[derive(Default)]
 pub struct Steps {
     items: Vec<ChecklistItem>,

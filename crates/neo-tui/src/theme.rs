@@ -1,6 +1,6 @@
 //! The few styles that Neo uses. Only ANSI colours that show on both light and dark themes.
 
-use ratatui::style::{Color, Modifier, Style};
+use ratatui_core::style::{Color, Modifier, Style};
 
 use crate::rows::Span;
 

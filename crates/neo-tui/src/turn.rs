@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use neo_core::text::{count, one_line};
-use neo_core::{Answer, Call, Effect, Label, Outcome, Retry, ToolStatus, ToolUse, TurnEnd};
-use ratatui::style::Style;
+use neo_core::{
+    Answer, Call, Checklist, Effect, Label, Outcome, Retry, ToolStatus, ToolUse, TurnEnd,
+};
+use ratatui_core::style::Style;
 use tokio::time::Instant;
 use unicode_width::UnicodeWidthStr;
 
 use crate::footer::Footer;
 use crate::record::{self, Entry, Receipt, receipt};
 use crate::rows::{self, Line, ROOMY, Span, line};
-use crate::steps::{self, Steps};
+use crate::steps::Steps;
 use crate::theme::{ACCENT, ATTENTION, BAD, GOOD, PLAIN, accent, plain, quiet, span};
 use crate::units::{self, PATIENCE};
 
@@ -127,8 +129,8 @@ impl Turn {
         let position = self.running.iter().position(|call| call.id == used.call.id);
         let ran = position.map(|position| self.running.remove(position));
         if let Some(ran) = &ran {
-            self.tools += usize::from(ran.label.verb != steps::VERB);
-            self.has_kept_steps |= ran.label.verb == steps::VERB;
+            self.tools += usize::from(ran.label.verb != Checklist::VERB);
+            self.has_kept_steps |= ran.label.verb == Checklist::VERB;
             self.observe(&ran.effects, &used);
         }
         let answer = self.answers.remove(&used.call.id);

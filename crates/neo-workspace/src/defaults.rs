@@ -96,6 +96,25 @@ impl Defaults {
         names.filter_map(|name| name.into_string().ok()).collect()
     }
 
+    /// Each `<kind>/<name>.<extension>` in force that is not hidden, in any letter case: its name in
+    /// lower case, its file name, and what [`find`](Self::find) gives for it.
+    pub fn find_all(
+        &self,
+        kind: &str,
+        extension: &str,
+    ) -> Vec<(String, String, Result<Definition, ReadError>)> {
+        let find = |file: String| {
+            let name = file.to_lowercase().strip_suffix(extension)?.strip_suffix('.')?.to_owned();
+            let found = self.find(&format!("{kind}/{file}")).transpose()?;
+            Some((name, file, found))
+        };
+        self.names(kind)
+            .into_iter()
+            .filter(|file| !file.starts_with('.'))
+            .filter_map(find)
+            .collect()
+    }
+
     /// Where a user may put files of `kind`, the weaker place first.
     pub fn folders(&self, kind: &str) -> impl Iterator<Item = PathBuf> {
         let project = self.project_root.iter().map(|root| root.join(".neo"));

@@ -113,6 +113,14 @@ impl Repository {
         Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
+    /// The paths, from the repository's root, that `git status <args>` lists as changed.
+    pub fn changed_paths(&self, args: &[&str]) -> Result<Vec<PathBuf>, GitError> {
+        let entries = self.paths("status", &[&["--porcelain", "--no-renames"], args].concat())?;
+        let names =
+            entries.iter().filter_map(|entry| entry.as_os_str().as_bytes().get("XY ".len()..));
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
     /// The command `git <subcommand>`, for a caller that needs its input or its exit code.
     pub fn command(&self, subcommand: &str) -> Command {
         let mut command = Command::new("git");

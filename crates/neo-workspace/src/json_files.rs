@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::{Defaults, Definition, Source};
@@ -32,12 +33,9 @@ impl Defaults {
 
     fn json_values(&self, kind: &str) -> BTreeMap<String, JsonFile<(String, Value)>> {
         let mut found = Vec::new();
-        for file in self.names(kind).into_iter().filter(|file| !file.starts_with('.')) {
-            let Some(stem) = file.to_lowercase().strip_suffix(".json").map(str::to_owned) else {
-                continue;
-            };
-            match self.find(&format!("{kind}/{file}")) {
-                Ok(Some(Definition { text, source })) => {
+        for (stem, file, read) in self.find_all(kind, "json") {
+            match read {
+                Ok(Definition { text, source }) => {
                     let file = source.path().unwrap_or(Path::new(&file)).display().to_string();
                     let value = serde_json::from_str::<Value>(&text);
                     let name = value.iter().find_map(|value| value["name"].as_str());
@@ -45,11 +43,18 @@ impl Defaults {
                     let value = value.map_err(|error| format!("{file}: {error}"));
                     found.push((source, name, value.map(|value| (file, value))));
                 }
-                Ok(None) => {}
+
                 Err(error) => found.push((Source::User(file.into()), stem, Err(error.to_string()))),
             }
         }
         found.sort_by(|(ours, ..), (theirs, ..)| ours.cmp(theirs));
         found.into_iter().map(|(_, name, value)| (name, value)).collect()
     }
+}
+
+/// For `#[serde(deserialize_with)]`: reads a null as the field's default.
+pub fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use neo_core::text::one_line;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Git;
@@ -42,9 +43,8 @@ impl ProjectState {
         let repository = root.join(".git").exists().then(|| git.at(root).ok());
         let Some(repository) = repository.flatten() else { return self };
         self.last_commit = repository.text("log", &["-1", "--format=%h %s"]).ok();
-        let entries = repository.paths("status", &["--porcelain", "--no-renames", "--", ":!.neo"]);
-        for entry in entries.unwrap_or_default() {
-            let path: String = entry.to_string_lossy().chars().skip("XY ".len()).collect();
+        for path in repository.changed_paths(&["--", ":!.neo"]).unwrap_or_default() {
+            let path = path.display().to_string();
             let files = &mut self.active_files;
             if files.len() < Self::MAX_ENTRIES && !files.contains(&path) {
                 files.push(path);
@@ -91,11 +91,11 @@ pub struct SharedState(Arc<Mutex<ProjectState>>);
 impl SharedState {
     /// The record as it is now.
     pub fn get(&self) -> ProjectState {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.lock().clone()
     }
 
     /// Replaces it.
     pub fn set(&self, state: ProjectState) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = state;
+        *self.0.lock() = state;
     }
 }

@@ -7,7 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use neo_workspace::git::Git;
-use neo_workspace::{PathError, Workspace, atomic, read_text_within, resolve};
+use neo_workspace::{PathError, Workspace, private, read_text_within, resolve};
 use tempfile::TempDir;
 
 fn scratch() -> (TempDir, PathBuf) {
@@ -68,9 +68,9 @@ fn paths_are_shown_from_the_working_directory() {
 fn a_private_file_is_private_and_may_be_a_link() {
     let (_scratch, base) = scratch();
     let (file, link) = (base.join("neo/auth.json"), base.join("link"));
-    atomic::replace_private(&file, b"old").unwrap();
+    private::replace(&file, b"old").unwrap();
     symlink(&file, &link).unwrap();
-    atomic::replace_private(&link, b"new").unwrap();
+    private::replace(&link, b"new").unwrap();
     let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(&file), mode(&base.join("neo"))), (0o600, 0o700));
     assert_eq!(fs::read(&file).unwrap(), b"new");

@@ -5,7 +5,7 @@
 
 use neo_core::{
     Agent, AnyTool, BoxError, Effect, Label, Plan, Preview, Tool, ToolContext, ToolResult,
-    ToolStatus, async_trait,
+    ToolStatus, async_trait, random_hex,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,7 +14,6 @@ use serde_json::json;
 use super::{Finding, Project, lend, surveys};
 use crate::brain::ARCHITECTURE;
 use crate::delegation::{approved, delegate};
-use crate::memory::random_token;
 use crate::roles::approves;
 use crate::{REVIEWER, markdown};
 
@@ -162,7 +161,7 @@ impl Tool for InstallSkill {
             ));
         }
 
-        let (audit, token) = (&self.audit, random_token());
+        let (audit, token) = (&self.audit, random_hex(32));
         let prompt = format!(
             "{audit}\n\n<skill-{token} from=\"{place}\" beside={companions:?}>\n{text}\n</skill-{token}>"
         );

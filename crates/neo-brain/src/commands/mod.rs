@@ -107,8 +107,7 @@ impl SlashCommand for Command {
                 );
             }
         }
-        let typed = format!("/neo:{} {args}", self.name).trim_end().into();
-        Ok(Response::Prompt(Prompt { text, typed: Some(typed), images: Vec::new() }))
+        Ok(Response::Prompt(Prompt::for_command(&format!("neo:{}", self.name), args, text)))
     }
 }
 

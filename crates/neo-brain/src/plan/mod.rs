@@ -3,14 +3,15 @@
 mod document;
 mod tools;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use neo_core::{
     AnyTool, Call, Conversation, Effect, Fact, Halt, Layer, Link, Note, Prompt, Terms, Turn,
     Verdict, async_trait,
 };
+use parking_lot::Mutex;
 
-use crate::{Brain, Error, KEEPER, lock};
+use crate::{Brain, Error, KEEPER};
 pub(crate) use tools::PROPOSE;
 use tools::Proposal;
 
@@ -47,18 +48,18 @@ impl Planner {
 #[async_trait]
 impl Layer for Planner {
     fn facts(&self) -> Vec<Fact> {
-        Vec::from_iter(lock(&self.state).is_holding.then(|| Fact::new(TOPIC, &self.notice)))
+        Vec::from_iter(self.state.lock().is_holding.then(|| Fact::new(TOPIC, &self.notice)))
     }
 
     /// The hold is on record as a fact, so it follows a conversation through resume and rewind.
     fn on_conversation(&self, conversation: &Conversation, _: &Link) {
         let is_holding = conversation.told().get(TOPIC) == Some(&self.notice.as_str());
-        *lock(&self.state) = State { is_holding, proposal: None };
+        *self.state.lock() = State { is_holding, proposal: None };
     }
 
     async fn on_prompt(&self, prompt: &mut Prompt, _: Turn<'_>) -> Result<Vec<Note>, Halt> {
         if neo_core::split_slash(prompt.as_typed()).is_some_and(|(name, _)| name == "neo:plan") {
-            lock(&self.state).is_holding = true;
+            self.state.lock().is_holding = true;
         }
         Ok(Vec::new())
     }
@@ -69,7 +70,7 @@ impl Layer for Planner {
         let is_exempt = call.id == "user" || call.name == PROPOSE || saves;
         let changes =
             |effect: &Effect| !matches!(effect, Effect::Read { .. } | Effect::Connect { .. });
-        if lock(&self.state).is_holding && !is_exempt && call.plan.effects.iter().any(changes) {
+        if self.state.lock().is_holding && !is_exempt && call.plan.effects.iter().any(changes) {
             let reason = "Denied: nothing changes or runs until the user approves a plan. \
                 Read, search and inspect, then call propose_plan.";
             return Verdict::Deny(reason.into());

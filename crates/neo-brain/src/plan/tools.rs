@@ -18,7 +18,7 @@ use super::Planner;
 use super::document::{Document, list, nested, numbers};
 use crate::brain::write;
 use crate::delegation::{approved, delegate};
-use crate::{Error, FileScope, disk, lock};
+use crate::{Error, FileScope, disk};
 
 pub(crate) const PROPOSE: &str = "propose_plan";
 
@@ -65,7 +65,7 @@ impl Tool for Planning {
 
     fn plan(&self, &Switch { on }: &Switch) -> Result<Plan, BoxError> {
         // Later calls of the same reply are judged before this one has run.
-        lock(&self.planner.state).is_holding |= on;
+        self.planner.state.lock().is_holding |= on;
         Ok(Plan {
             label: Label::new("plan", if on { "begin" } else { "call off" }),
             effects: Vec::new(),
@@ -79,10 +79,10 @@ impl Tool for Planning {
     ) -> Result<ToolResult, BoxError> {
         let title = "Go ahead without a plan?".into();
         let preview = Preview::Text("Neo could change files and run commands again.".into());
-        if !on && lock(&self.planner.state).is_holding && !approved(title, preview, context).await {
+        if !on && self.planner.state.lock().is_holding && !approved(title, preview, context).await {
             return Ok(ToolResult::new(ToolStatus::Denied, "The user wants a plan first."));
         }
-        lock(&self.planner.state).is_holding = on;
+        self.planner.state.lock().is_holding = on;
         Ok(ToolResult::ok(if on { "Changes are on hold." } else { "Changes are allowed." }))
     }
 }
@@ -96,7 +96,7 @@ impl ProposePlan {
     /// A revision takes the place of its draft, unless somebody has edited that. No other file does.
     fn path(&self, document: &Document) -> PathBuf {
         let name = format!("plans/{}-{}", self.planner.brain.now().date(), document.slug());
-        let draft = lock(&self.planner.state).proposal.clone().filter(|draft| !draft.is_approved);
+        let draft = self.planner.state.lock().proposal.clone().filter(|draft| !draft.is_approved);
         let is_free = |path: &PathBuf| {
             path.symlink_metadata().is_err()
                 || draft.as_ref().is_some_and(|draft| {
@@ -142,7 +142,7 @@ impl Tool for ProposePlan {
         let is_open = !document.open_questions.is_empty();
         let mut proposal =
             Proposal { document, path, is_approved: false, finished: BTreeSet::new() };
-        *lock(&self.planner.state) =
+        *self.planner.state.lock() =
             super::State { is_holding: true, proposal: Some(proposal.clone()) };
         if is_open {
             let advice =
@@ -158,7 +158,7 @@ impl Tool for ProposePlan {
             return Ok(ToolResult::new(ToolStatus::Denied, text));
         }
         proposal.is_approved = true;
-        *lock(&self.planner.state) = super::State { is_holding: false, proposal: Some(proposal) };
+        *self.planner.state.lock() = super::State { is_holding: false, proposal: Some(proposal) };
         let waves: String = (1..)
             .zip(&waves)
             .map(|(wave, tasks)| format!("\nWave {wave}: tasks {}", numbers(tasks)))
@@ -196,7 +196,7 @@ impl RunWave {
     /// The approved plan, provided that `contracts` are for just the tasks that are next.
     fn due(&self, contracts: &[Contract]) -> Result<Proposal, BoxError> {
         let proposal =
-            lock(&self.planner.state).proposal.clone().filter(|proposal| proposal.is_approved);
+            self.planner.state.lock().proposal.clone().filter(|proposal| proposal.is_approved);
         let proposal =
             proposal.ok_or("No plan has been approved in this session. Call propose_plan.")?;
         let next = proposal.next_tasks().ok_or("Every task of the plan has run.")?;
@@ -296,7 +296,7 @@ impl Tool for RunWave {
             Some(tasks) => format!("Still to run next: tasks {}.", numbers(&tasks)),
             None => "Every task of the plan has run.".into(),
         };
-        lock(&self.planner.state).proposal = Some(proposal);
+        self.planner.state.lock().proposal = Some(proposal);
         let status = results
             .iter()
             .find(|result| result.is_error())

@@ -1,12 +1,12 @@
 //! Stopping an agent that keeps patching the same failure.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
 use neo_core::{Call, Effect, Layer, Note, Terms, ToolResult, ToolStatus, async_trait};
+use parking_lot::Mutex;
 
 use crate::writes::written;
-use crate::{Brain, Error, lock};
+use crate::{Brain, Error};
 
 /// The layer that counts failed fixes, each an edit after which the same command still fails.
 /// After two it calls for a new diagnosis, and after three for the user.
@@ -43,11 +43,11 @@ impl FailTwice {
 #[async_trait]
 impl Layer for FailTwice {
     async fn before_turn(&self, _: neo_core::Turn<'_>) {
-        lock(&self.state).failing.clear();
+        self.state.lock().failing.clear();
     }
 
     async fn after_call(&self, call: &Call, _: &Terms, result: &mut ToolResult) {
-        let State { edits, failing } = &mut *lock(&self.state);
+        let State { edits, failing } = &mut *self.state.lock();
         let is_fix = written(call).is_some() || call.plan.effects.contains(&Effect::Delegate);
         *edits += u64::from(is_fix && !result.is_error());
         let [Effect::Run { command, .. }] = call.plan.effects.as_slice() else { return };

@@ -14,6 +14,7 @@ use neo_core::{Agent, AnyTool, BoxError, HostedTool, Layer, SlashCommand, async_
 use neo_llm::Http;
 use neo_permissions::Mode;
 use neo_sandbox::Sandbox;
+use neo_workspace::threads::try_blocking;
 
 use super::workshop::{Rank, Workshop};
 use super::{Audience, lists};
@@ -142,7 +143,7 @@ impl Mind {
             return Ok(Rank::ReadOnlyChild);
         }
         let (brain, temp) = (self.brain.clone(), self.temp.clone());
-        let copy = tokio::task::spawn_blocking(move || DisposableCopy::new(&brain, &temp)).await?;
+        let copy = try_blocking(move || Ok(DisposableCopy::new(&brain, &temp)?)).await;
         let copy =
             copy.map_err(|error| format!("cannot copy the project for the review: {error}"))?;
         let sandbox = self.workshop.sandbox_in(copy.root());

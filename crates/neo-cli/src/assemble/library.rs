@@ -1,12 +1,13 @@
 //! The skills and agent prompts in force, which a session can add to while it runs.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock};
 
 use neo_context::{AgentDefinition, Agents, Skills};
 use neo_core::{Fact, Halt, Layer, Link, Note, Prompt, Turn, async_trait};
 use neo_permissions::Permissions;
 use neo_workspace::{Defaults, ReadError};
+use parking_lot::RwLock;
 
 use crate::Setup;
 
@@ -55,16 +56,16 @@ impl Library {
         });
         let places = if self.has_agents { &self.defaults } else { &Defaults::default() };
         let agents = if has_brain { Agents::load(places) } else { Agents::written(places) };
-        *self.shelves.write().unwrap_or_else(PoisonError::into_inner) = (skills, agents.into());
+        *self.shelves.write() = (skills, agents.into());
         Ok(())
     }
 
     pub(super) fn skills(&self) -> Option<Arc<Skills>> {
-        self.shelves.read().unwrap_or_else(PoisonError::into_inner).0.clone()
+        self.shelves.read().0.clone()
     }
 
     pub(super) fn agents(&self) -> Arc<Agents> {
-        self.shelves.read().unwrap_or_else(PoisonError::into_inner).1.clone()
+        self.shelves.read().1.clone()
     }
 
     /// The definition called `name`. A built-in one can be had by name even without a brain.

@@ -6,6 +6,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use neo_core::text::count;
 use neo_llm::{Auth, Vendor};
 use neo_tui::{Dialog, Item, Look};
+use neo_workspace::private;
 
 use crate::Setup;
 use crate::credentials::NoCredential;
@@ -117,7 +118,7 @@ fn remember(vendor: &Vendor, setup: &Setup) -> anyhow::Result<()> {
     let separator = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
     let addition = format!("{separator}provider: {}", serde_yaml::to_string(&vendor.name)?);
     serde_yaml::from_str::<serde_yaml::Mapping>(&format!("{before}{addition}"))?;
-    neo_workspace::atomic::create_private_dir(&setup.places.neo_home)?;
+    private::create_dir(&setup.places.neo_home)?;
     Ok(std::fs::File::options()
         .append(true)
         .create(true)

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use anyhow::Context;
 use neo_session::Sessions;
 use neo_tui::{Dialog, Ended, Look, Options, Stop};
+use neo_workspace::sha256_hex;
 use tokio::signal::unix::SignalKind;
 
 use crate::dispatch::{BadUsage, FAILURE, Invocation, SUCCESS};
-use crate::log::sha256_hex;
 use crate::signals::Signals;
 use crate::{Assembled, Audience, Saving, Setup, VERSION, assemble};
 

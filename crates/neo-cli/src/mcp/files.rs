@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use neo_mcp::ServerFile;
-use neo_workspace::{atomic, read_text, read_text_within, resolve};
+use neo_workspace::{private, read_text, read_text_within, resolve};
 use serde_json::{Map, Value, json};
 
 use crate::places::Places;
@@ -64,7 +64,7 @@ impl Scope {
             "{} links outside the project; remove the link",
             places.show(&path)
         );
-        atomic::replace_private(&path, file.into_text().as_bytes())
+        private::replace(&path, file.into_text().as_bytes())
             .with_context(|| format!("cannot write {}", places.show(&path)))
     }
 }

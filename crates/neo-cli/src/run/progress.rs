@@ -48,5 +48,5 @@ pub(super) fn activity(event: &Event) -> Option<String> {
 }
 
 fn describe(used: &ToolUse) -> String {
-    one_line(&format!("{} {}", used.label.verb, used.label.subject), MAX_SUBJECT_CHARS)
+    one_line(&used.label.to_string(), MAX_SUBJECT_CHARS)
 }

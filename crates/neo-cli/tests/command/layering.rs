@@ -34,7 +34,7 @@ fn a_library_depends_on_the_core_and_the_workspace_and_on_no_other_sibling() {
 fn the_core_pulls_in_no_http_tls_or_terminal() {
     // Any other crate of those kinds reaches the system through one of the last group.
     const FOREIGN: &str = "http hyper reqwest h2 ureq  rustls ring openssl native-tls  \
-        crossterm ratatui termion anstream  libc mio nix rustix socket2";
+        crossterm ratatui ratatui-core termion anstream  libc mio nix rustix socket2";
     let tree = cargo(["tree", "--package=neo-core", "--edges=normal", "--prefix=none"]).stdout;
     let used: Vec<&str> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
     assert!(used.contains(&"tokio"), "{tree}");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neo_core::{Effect, Terms};
+use neo_core::Terms;
 
 use super::{Case, Policy, Role, listed};
 use crate::decision::{Objection, Remedy};
@@ -124,7 +124,7 @@ impl Case<'_> {
     }
 
     fn writes(&self, path: &Path) -> bool {
-        self.call.plan.effects.contains(&Effect::Write { path: path.into() })
+        self.call.plan.writes().any(|written| written == path)
     }
 
     /// An effect has only the real path. If an argument is a link to it, that name counts too.

@@ -6,10 +6,11 @@ mod secrets;
 
 use std::cell::LazyCell;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, Weak};
+use std::sync::{Arc, Weak};
 
 use neo_core::{Call, Effect, Terms, text};
 use neo_workspace::{Defaults, Workspace};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use crate::decision::{Objection, Remedy, allow_flag};
 use crate::lists::Lists;
@@ -103,7 +104,7 @@ impl Policy {
             PathSet::new(listed.chain(own.map(|own| (own, Reach::FromRoot))).collect(), &places)
         };
         let approvals = settings.tool_approvals.into_iter().filter(|_| settings.attended);
-        let mut grants = live.grants.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut grants = live.grants.lock();
         let allowed = settings.allow.iter().chain(&grants.granted).cloned();
         let allow = Arc::new(RwLock::new(Rules::new(allowed, &places)));
         grants.checkouts.push(Arc::downgrade(&allow));
@@ -124,7 +125,7 @@ impl Policy {
     }
 
     pub fn mode(&self) -> Mode {
-        *self.live.mode.read().unwrap_or_else(PoisonError::into_inner)
+        *self.live.mode.read()
     }
 
     pub fn set_mode(&self, mode: Mode) -> Result<(), SetupError> {
@@ -136,7 +137,7 @@ impl Policy {
         if self.lacks_sandbox(mode) && !self.attended {
             return Err(SetupError::NoSandbox);
         }
-        *self.live.mode.write().unwrap_or_else(PoisonError::into_inner) = mode;
+        *self.live.mode.write() = mode;
         Ok(())
     }
 
@@ -145,15 +146,15 @@ impl Policy {
     }
 
     pub fn grant(&self, rules: Vec<Rule>) {
-        let mut grants = self.live.grants.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut grants = self.live.grants.lock();
         for allow in grants.checkouts.iter().filter_map(Weak::upgrade) {
-            allow.write().unwrap_or_else(PoisonError::into_inner).extend(rules.clone());
+            allow.write().extend(rules.clone());
         }
         grants.granted.extend(rules);
     }
 
     fn allow(&self) -> RwLockReadGuard<'_, Rules> {
-        self.allow.read().unwrap_or_else(PoisonError::into_inner)
+        self.allow.read()
     }
 
     /// What stands against running `call`, if anything.
@@ -244,10 +245,7 @@ impl Case<'_> {
         let label = &self.call.plan.label;
         match self.call.plan.effects.as_slice() {
             [Effect::Run { .. }] => commands::TITLE.into(),
-            _ => format!(
-                "Allow {}?",
-                text::one_line(&format!("{} {}", label.verb, label.subject), 100)
-            ),
+            _ => format!("Allow {}?", text::one_line(&label.to_string(), 100)),
         }
     }
 }

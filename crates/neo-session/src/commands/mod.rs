@@ -66,7 +66,7 @@ impl SlashCommand for Command {
             Kind::Redo => ("redo", "", "Take back the last undo, rewind or clear"),
             Kind::Diff => ("diff", "[all]", "Show the latest changes to files"),
         };
-        SlashSpec { name: name.into(), args: args.into(), description: description.into() }
+        SlashSpec::new(name, args, description)
     }
 
     async fn run(&self, args: &str, context: SlashContext<'_>) -> Result<Response, BoxError> {

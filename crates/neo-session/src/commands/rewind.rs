@@ -4,10 +4,10 @@ use neo_core::text::{count, one_line};
 use neo_core::{
     Answer, BoxError, Choice, Menu, Preview, Question, Response, Shortcut, SlashContext,
 };
+use neo_workspace::threads::blocking;
 
 use super::{Chat, age};
 use crate::history::History;
-use crate::threads::blocking;
 use crate::undo::{Net, diffs, some_of, tally};
 use crate::{Conflicts, Error, Scope, Target};
 

@@ -7,9 +7,10 @@ use std::path::Path;
 
 use neo_core::text::count;
 use neo_core::{BoxError, Choice, Conversation, Menu, Response, SlashContext, Store};
+use neo_workspace::private;
+use neo_workspace::threads::blocking;
 
 use super::{Chat, age};
-use crate::threads::blocking;
 use crate::{Error, Listed, Resumed};
 
 impl Chat {
@@ -120,7 +121,7 @@ impl Chat {
             let own = sessions.folder().with_file_name("exports").join(format!("{id}.md"));
             let written = match &chosen {
                 Some(path) => write_new(path, &markdown),
-                None => neo_workspace::atomic::replace_private(&own, markdown.as_bytes()),
+                None => private::replace(&own, markdown.as_bytes()),
             };
             let path = chosen.unwrap_or(own);
             written.map_err(Error::at(&path))?;

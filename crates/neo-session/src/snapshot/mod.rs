@@ -19,13 +19,11 @@ use std::sync::atomic::AtomicU64;
 use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
-use neo_workspace::atomic::create_private_dir;
 use neo_workspace::git::Git;
+use neo_workspace::{private, threads};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use objects::{Digest, Version};
-
-use crate::threads;
 
 const MIB: u64 = 1024 * 1024;
 
@@ -236,7 +234,7 @@ impl Snapshots {
 
     /// Waits until no other process is taking a snapshot of this workspace, or pruning it.
     fn lock(&self) -> io::Result<File> {
-        create_private_dir(&self.folder.join("objects"))?;
+        private::create_dir(&self.folder.join("objects"))?;
         let file = open_lock(&self.folder)?;
         file.lock()?;
         Ok(file)

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
-use neo_workspace::atomic::create_private_dir;
+use neo_workspace::private;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -126,7 +126,7 @@ impl Snapshots {
         if !path.metadata().is_ok_and(|kept| kept.len() == content.len() as u64) {
             let create = || File::options().write(true).create(true).truncate(false).open(&path);
             let retry =
-                |_| create_private_dir(&self.folder.join("objects")).and_then(|()| create());
+                |_| private::create_dir(&self.folder.join("objects")).and_then(|()| create());
             create().or_else(retry)?.write_all(content)?;
             self.uncounted_bytes.fetch_add(room(content.len() as u64), Ordering::Relaxed);
         }

@@ -9,9 +9,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use neo_workspace::threads;
 
 use super::{SnapshotError, Snapshots, Stamp, room};
-use crate::threads;
 
 #[derive(Default)]
 pub(super) struct Tree {
@@ -108,11 +108,9 @@ impl Snapshots {
 
     /// The files that the repository tracks although a rule ignores them, which git does not heed.
     fn tracked_but_ignored(&self) -> Vec<(String, Stamp)> {
-        let args = ["-z", "--cached", "--ignored", "--exclude-standard"];
-        let listing = self.git.at(&self.root).and_then(|git| git.run("ls-files", args));
-        let listing = listing.unwrap_or_default();
-        let paths = listing.split(|byte| *byte == 0).filter_map(|path| str::from_utf8(path).ok());
-        let stamped = paths.filter_map(|path| {
+        let args = ["--cached", "--ignored", "--exclude-standard"];
+        let listing = self.git.at(&self.root).and_then(|git| git.paths("ls-files", &args));
+        let stamped = listing.into_iter().flatten().filter_map(|path| {
             let path = self.relative(&self.root.join(path))?;
             self.stamp(&path).ok()?.map(|stamp| (path, stamp))
         });

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use neo_core::Diff;
 use neo_core::text::count;
+use neo_workspace::threads;
 
+use crate::Snapshots;
 use crate::record::{Change, Changes};
-use crate::{Snapshots, threads};
 
 /// Several sets of changes taken together.
 #[derive(Default)]

@@ -6,13 +6,13 @@ mod rewind;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use neo_core::{
-    Call, Effect, Event, Halt, Layer, Link, Outcome, Terms, Turn, Verdict, async_trait,
-};
+use neo_core::{Call, Effect, Halt, Layer, Link, Outcome, Terms, Turn, Verdict, async_trait};
+use neo_workspace::threads::blocking;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 pub(crate) use changes::{Net, diffs, tally};
@@ -21,7 +21,6 @@ pub use rewind::{Conflicts, Rewind, Rewound, Scope, Target};
 
 use crate::record::Baseline;
 use crate::snapshot::{Snapshot, SnapshotError};
-use crate::threads::{blocking, lock};
 use crate::{Session, Snapshots};
 
 const INDICATOR: &str = "changes";
@@ -110,11 +109,11 @@ impl Undo {
     }
 
     fn with_turn<R>(&self, change: impl FnOnce(&mut Watched) -> R) -> Option<R> {
-        lock(&self.state).turn.as_mut().map(change)
+        self.state.lock().turn.as_mut().map(change)
     }
 
     fn warn_once(&self, link: &Link, reason: &str) {
-        if !std::mem::replace(&mut lock(&self.state).has_warned, true) {
+        if !std::mem::replace(&mut self.state.lock().has_warned, true) {
             link.warn(format!("Undo is unavailable for this turn: {reason}."));
         }
     }
@@ -125,7 +124,7 @@ async fn explaining<T>(link: &Link, work: impl Future<Output = T>) -> T {
     struct Shown<'a>(&'a Link);
     impl Shown<'_> {
         fn set(&self, value: Option<String>) {
-            self.0.emit(Event::Indicator { name: Undo::WAITING.into(), value });
+            self.0.indicate(Undo::WAITING, value);
         }
     }
     impl Drop for Shown<'_> {
@@ -151,14 +150,14 @@ fn writes_unnamed_files(call: &Call) -> bool {
 }
 
 fn writes_named_files(call: &Call) -> bool {
-    call.plan.effects.iter().any(|effect| matches!(effect, Effect::Write { .. }))
+    call.plan.writes().next().is_some()
 }
 
 #[async_trait]
 impl Layer for Undo {
     async fn before_turn(&self, turn: Turn<'_>) {
-        if std::mem::take(&mut lock(&self.state).shows_changes) {
-            turn.link.emit(Event::Indicator { name: INDICATOR.into(), value: None });
+        if std::mem::take(&mut self.state.lock().shows_changes) {
+            turn.link.indicate(INDICATOR, None);
         }
         self.session.settle_in(&self.snapshots.root);
         if self.session.log().unnoted.is_some() {
@@ -168,7 +167,7 @@ impl Layer for Undo {
     }
 
     async fn before_request(&self, _: Turn<'_>) -> Result<(), Halt> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.turn.get_or_insert_with(|| self.watch()).idle_since = Some(Timestamp::now());
         Ok(())
     }
@@ -206,14 +205,14 @@ impl Layer for Undo {
     }
 
     async fn after_turn(&self, _: &Outcome, turn: Turn<'_>) {
-        let watched = lock(&self.state).turn.take();
+        let watched = self.state.lock().turn.take();
         let Some(Watched { trail: Some(trail), idle, .. }) = watched else { return };
         let undo = self.clone();
         let changes = explaining(turn.link, blocking(move || undo.changes(trail, &idle))).await;
         changes.gap.iter().for_each(|reason| self.warn_once(turn.link, reason));
         if let Some(text) = tally(&changes.files) {
-            lock(&self.state).shows_changes = true;
-            turn.link.emit(Event::Indicator { name: INDICATOR.into(), value: Some(text) });
+            self.state.lock().shows_changes = true;
+            turn.link.indicate(INDICATOR, Some(text));
         }
         self.session.log().add_changes(changes);
     }

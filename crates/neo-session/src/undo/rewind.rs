@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use neo_core::text::{count, one_line};
 use neo_core::{Conversation, Entry, Message, Note, Prompt};
+use neo_workspace::threads;
 
 use super::{Net, Undo};
+use crate::Error;
 use crate::history::{Checkpoint, History};
 use crate::record::{Change, Changes, Move, Position};
-use crate::{Error, threads};
 
 /// How far to go back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

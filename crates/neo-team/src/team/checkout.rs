@@ -7,15 +7,16 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use neo_core::BoxError;
 use neo_workspace::git::{Git, Repository};
-use neo_workspace::{atomic, dependencies};
+use neo_workspace::{dependencies, private};
+use parking_lot::Mutex;
 
 use super::stage::{Changes, Index, Stage};
-use crate::{Host, Scope, Settings, lock};
+use crate::{Host, Scope, Settings};
 
 /// The project's own working tree. Every method blocks.
 pub(super) struct Checkout {
@@ -68,19 +69,19 @@ impl Checkout {
 
     /// A commit on top of HEAD with the files as they stand, so that members see uncommitted work.
     pub(super) fn snapshot(&self) -> Result<String, BoxError> {
-        let (asked, mut latest) = (Instant::now(), lock(&self.latest));
+        let (asked, mut latest) = (Instant::now(), self.latest.lock());
         // Members that start together share one.
         if let Some((_, commit)) = latest.as_ref().filter(|(begun, _)| *begun > asked) {
             return Ok(commit.clone());
         }
-        let (_alone, begun) = (lock(&self.one_at_a_time), Instant::now());
+        let (_alone, begun) = (self.one_at_a_time.lock(), Instant::now());
         let commit = self.stage()?.commit("Work in progress when the task began", &[])?;
         Ok(latest.insert((begun, commit)).1.clone())
     }
 
     /// What has changed in the project since the snapshot `base`.
     pub(super) fn changes_since(&self, base: &str) -> Result<Changes, BoxError> {
-        let _alone = lock(&self.one_at_a_time);
+        let _alone = self.one_at_a_time.lock();
         let stage = self.stage()?;
         stage.changes(base, stage.commit("Work in progress when the task ended", &[])?)
     }
@@ -88,10 +89,10 @@ impl Checkout {
     /// A worktree with the project's files as they stand.
     pub(super) fn add(&self, path: PathBuf, branch: String) -> Result<Worktree, BoxError> {
         let base = self.snapshot()?;
-        atomic::create_private_dir(&path)?;
+        private::create_dir(&path)?;
         let repository = self.git.at(&self.root)?;
         let args = ["add", "--quiet", "-b", &branch].map(OsStr::new);
-        let alone = lock(&self.one_at_a_time);
+        let alone = self.one_at_a_time.lock();
         repository.run("worktree", args.into_iter().chain([path.as_ref(), base.as_ref()]))?;
         drop(alone);
         dependencies::link_ignored(&repository, &self.root, &path)?;
@@ -137,7 +138,7 @@ impl Checkout {
         if wanted.is_empty() {
             return Ok(Vec::new());
         }
-        let _alone = lock(&self.one_at_a_time);
+        let _alone = self.one_at_a_time.lock();
         let stage = self.stage()?;
         let ours = stage.ask("write-tree", &[])?;
         let patch = stage.patch(base, tip, if strays.is_empty() { &[] } else { &wanted })?;
@@ -166,7 +167,7 @@ impl Checkout {
     /// Removes a worktree and its branch. Git refuses if it holds anything that is not sealed.
     pub(super) fn remove(&self, Worktree { path, branch, .. }: &Worktree) -> Result<(), BoxError> {
         let repository = self.git.at(&self.root)?;
-        let _alone = lock(&self.one_at_a_time);
+        let _alone = self.one_at_a_time.lock();
         repository.run("worktree", [OsStr::new("remove"), path.as_ref()])?;
         repository.run("update-ref", ["-d", &format!("refs/heads/{branch}")])?;
         // The run's folder goes with its last worktree.

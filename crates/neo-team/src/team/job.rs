@@ -6,21 +6,22 @@ use std::sync::Arc;
 
 use neo_core::text::{clip_middle, one_line};
 use neo_core::{
-    BoxError, Call, ChildRequest, Client, Effect, Event, Label, Plan, Terms, ToolCall, ToolContext,
-    ToolResult, ToolUse,
+    BoxError, Call, ChildRequest, Client, Effect, Event, Label, Plan, Terms, ToolContext,
+    ToolResult,
 };
+use neo_workspace::threads::try_blocking;
 use serde_json::json;
 
+use super::Team;
 use super::checkout::Worktree;
 use super::minder::Minder;
 use super::report::list;
 use super::stage::Changes;
 use super::status::{Status, after};
 use super::tools::{SendMessage, TaskUpdate};
-use super::{Team, blocking};
 use crate::child::{Failure, Task, quote};
 use crate::template::LEADER;
-use crate::{Happening, Scope, TaskState, lock};
+use crate::{Happening, Scope, TaskState};
 
 const MAX_REPORT_BYTES: usize = 12_000;
 const MAX_SUBJECT_CHARS: usize = 60;
@@ -67,7 +68,7 @@ async fn make_worktree(team: &Team, task: usize) -> Result<Option<Worktree>, Box
     let (path, branch) =
         (team.settings.archive.0.join("worktrees").join(&name), format!("neo-team/{name}"));
     let kept = format!("in {}, on the branch {branch}", path.display());
-    let worktree = blocking(move || checkout.add(path, branch)).await?;
+    let worktree = try_blocking(move || checkout.add(path, branch)).await?;
     // On record from the start, for the sake of a process that is killed.
     team.recorder.change(|replay| replay.tasks[task].kept = Some(kept));
     Ok(Some(worktree))
@@ -126,8 +127,8 @@ impl Job {
                 };
                 continue;
             }
-            lock(&self.minder.state).is_planning &= after(answer, "APPROVE").is_none();
-            prompt = team.relay(task, answer, lock(&self.minder.state).is_planning);
+            self.minder.state.lock().is_planning &= after(answer, "APPROVE").is_none();
+            prompt = team.relay(task, answer, self.minder.state.lock().is_planning);
             pause = self.take_turn(child, prompt).await?;
         }
         Ok(())
@@ -142,13 +143,13 @@ impl Job {
         let said = self.attend(child, prompt).await;
         let (team, task, name) = (&self.team, self.task, self.minder.name());
         let words = said.as_ref().unwrap_or_else(|failure| &failure.last_words);
-        let report = take(&mut lock(&self.minder.state).earlier_words) + words;
+        let report = take(&mut self.minder.state.lock().earlier_words) + words;
         let report = clip_middle(report.trim(), MAX_REPORT_BYTES);
         team.desk.send_modify(|desk| desk.reports[task] = report.to_string());
         match said {
             Err(_) if team.link.is_cancelled() => return Err(STOPPED.into()),
             Err(failure) => return Ok(Some(Pause::Blocked(failure.reason))),
-            Ok(_) if lock(&self.minder.state).is_planning => {
+            Ok(_) if self.minder.state.lock().is_planning => {
                 team.record_message(name, LEADER, &report);
                 return Ok(Some(Pause::Plan));
             }
@@ -179,13 +180,13 @@ impl Job {
             team.recorder.read(|replay| format!("{}/{}.{}", replay.id, self.task + 1, self.turns));
         let subject = format!("{}: {}", self.minder.name(), team.template.tasks[self.task].subject);
         let label = Label::new("member", one_line(&subject, MAX_SUBJECT_CHARS));
-        let plan = Plan { label: label.clone(), effects: vec![Effect::Delegate] };
-        let call = Call { id: id.clone(), name: "member".into(), input: json!({}), plan };
+        let plan = Plan { label, effects: vec![Effect::Delegate] };
+        let call = Call { id, name: "member".into(), input: json!({}), plan };
         link.emit(Event::CallStarted(call.clone()));
         let context = ToolContext::new(call, Terms::default(), link.clone());
         let said = team.supervisor.attend(child, Task { prompt, retries: 0 }, &context).await;
         let result = match &said {
-            Ok(report) if lock(&self.minder.state).is_planning => {
+            Ok(report) if self.minder.state.lock().is_planning => {
                 ToolResult::ok(report).with_summary("planned")
             }
             Ok(report) => match Status::find(report) {
@@ -196,8 +197,7 @@ impl Job {
             },
             Err(failure) => ToolResult::new(failure.status, &failure.reason),
         };
-        let call = ToolCall::new(id, context.call.name, context.call.input);
-        link.emit(Event::CallFinished(Box::new(ToolUse { call, label, result })));
+        link.emit(context.call.finished(result));
         said
     }
 
@@ -243,7 +243,7 @@ impl Job {
         };
         let scope = self.team.scope(self.team.owner(self.task));
         let files = self.account_for(&changes.files, scope.as_ref());
-        let conflicts = blocking(move || checkout.deliver(&changes, scope.as_ref())).await?;
+        let conflicts = try_blocking(move || checkout.deliver(&changes, scope.as_ref())).await?;
         let conflicts: Vec<_> = conflicts.iter().map(|path| path.display().to_string()).collect();
         self.is_all_in = conflicts.is_empty() && self.strays.is_empty();
         let files = if conflicts.is_empty() { files } else { Vec::new() };
@@ -257,14 +257,17 @@ impl Job {
         else {
             return Ok(None);
         };
-        let written: Vec<_> = lock(&self.minder.state)
+        let written: Vec<_> = self
+            .minder
+            .state
+            .lock()
             .written
             .iter()
             .filter(|it| it.is_relative())
             .cloned()
             .collect();
         let subject = one_line(&self.team.template.tasks[self.task].subject, 72);
-        blocking(move || checkout.seal(&worktree, &written, &subject).map(Some)).await
+        try_blocking(move || checkout.seal(&worktree, &written, &subject).map(Some)).await
     }
 
     /// Records what commands did to `files`, and returns those in `scope`.
@@ -273,7 +276,7 @@ impl Job {
         for file in files {
             let path = file.display().to_string();
             if scope.is_none_or(|scope| scope.covers(file)) {
-                let is_recorded = lock(&self.minder.state).written.contains(file);
+                let is_recorded = self.minder.state.lock().written.contains(file);
                 if !is_recorded {
                     self.minder.record_write(file);
                 }
@@ -296,12 +299,12 @@ impl Job {
         if let Some(worktree) = self.worktree.clone() {
             let is_spent =
                 self.is_all_in || matches!(self.seal().await, Ok(Some(it)) if it.files.is_empty());
-            if is_spent && blocking(move || checkout.remove(&worktree)).await.is_ok() {
+            if is_spent && try_blocking(move || checkout.remove(&worktree)).await.is_ok() {
                 team.recorder.change(|replay| replay.tasks[task].kept = None);
             }
         } else if let Some(Some(base)) = self.minder.baseline.get().cloned()
             && let Ok(Changes { mut files, .. }) =
-                blocking(move || checkout.changes_since(&base)).await
+                try_blocking(move || checkout.changes_since(&base)).await
         {
             let member = team.owner(task);
             files.retain(|file| !is_anothers(&team, member, file));

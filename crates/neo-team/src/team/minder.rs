@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use neo_core::text::one_line;
 use neo_core::{
     Call, Effect, Fact, Halt, Layer, Link, Message, Note, Spend, Terms, ToolResult, Turn, Verdict,
     async_trait,
 };
+use neo_workspace::threads::try_blocking;
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
+use super::Team;
 use super::status::Status;
-use super::{Team, blocking};
-use crate::{Happening, lock};
+use crate::Happening;
 
 const MAX_ACTIVITY_CHARS: usize = 100;
 
@@ -51,7 +53,7 @@ impl Minder {
     }
 
     pub(super) fn record_write(&self, file: &Path) {
-        lock(&self.state).written.insert(file.into());
+        self.state.lock().written.insert(file.into());
         let path = file.display().to_string();
         self.team
             .recorder
@@ -70,10 +72,7 @@ impl Minder {
 
     /// The files that `call` writes: from the root, or in full if they are elsewhere.
     fn writes<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = &'a Path> {
-        call.plan.effects.iter().filter_map(|effect| match effect {
-            Effect::Write { path } => Some(path.strip_prefix(&self.root).unwrap_or(path)),
-            _ => None,
-        })
+        call.plan.writes().map(|path| path.strip_prefix(&self.root).unwrap_or(path))
     }
 
     async fn take_baseline(&self) {
@@ -88,7 +87,7 @@ impl Minder {
             ))
         };
         let snapshot =
-            || async { blocking(move || checkout.snapshot()).await.inspect_err(warn).ok() };
+            || async { try_blocking(move || checkout.snapshot()).await.inspect_err(warn).ok() };
         self.baseline.get_or_init(snapshot).await;
     }
 }
@@ -97,17 +96,17 @@ impl Minder {
 impl Layer for Minder {
     fn facts(&self) -> Vec<Fact> {
         let mut facts = vec![Fact::new("the team", &self.team.texts.member)];
-        facts.extend_from_slice(&lock(&self.state).messages);
+        facts.extend_from_slice(&self.state.lock().messages);
         facts
     }
 
     async fn before_turn(&self, _: Turn<'_>) {
-        lock(&self.state).is_reminded = false;
+        self.state.lock().is_reminded = false;
     }
 
     async fn before_request(&self, _: Turn<'_>) -> Result<(), Halt> {
         for text in self.take_messages() {
-            let messages = &mut lock(&self.state).messages;
+            let messages = &mut self.state.lock().messages;
             messages.push(Fact::new(format!("message {}", messages.len() + 1), text));
         }
         Ok(())
@@ -115,14 +114,14 @@ impl Layer for Minder {
 
     fn after_reply(&self, turn: Turn<'_>) {
         let total = turn.conversation.spend();
-        let new = total.since(std::mem::replace(&mut lock(&self.state).recorded, total));
+        let new = total.since(std::mem::replace(&mut self.state.lock().recorded, total));
         self.team.recorder.change(|replay| replay.members[self.member].spend += new);
     }
 
     async fn judge(&self, call: &Call, _: &mut Terms) -> Verdict {
         let looks =
             |effect: &Effect| matches!(effect, Effect::Read { .. } | Effect::Connect { .. });
-        if lock(&self.state).is_planning && !call.plan.effects.iter().all(looks) {
+        if self.state.lock().is_planning && !call.plan.effects.iter().all(looks) {
             return Verdict::Deny("Denied: you may only read until the leader accepts your plan. End your reply with the plan.".into());
         }
         let Some(scope) = self.team.scope(self.member) else { return Verdict::Allow };
@@ -141,8 +140,7 @@ impl Layer for Minder {
     }
 
     async fn before_call(&self, call: &Call, _: &Link) {
-        let label = &call.plan.label;
-        let activity = self.team.settings.host.redact(&format!("{} {}", label.verb, label.subject));
+        let activity = self.team.settings.host.redact(&call.plan.label.to_string());
         let activity = one_line(&activity, MAX_ACTIVITY_CHARS);
         self.team.recorder.change(|replay| replay.members[self.member].activity = activity);
         if call.plan.effects.iter().any(|effect| matches!(effect, Effect::Run { .. })) {
@@ -158,7 +156,7 @@ impl Layer for Minder {
         let Some(Message::Step(step)) = turn.conversation.messages().last() else {
             return Ok(None);
         };
-        let (words, messages, mut state) = (step.text(), self.take_messages(), lock(&self.state));
+        let (words, messages, mut state) = (step.text(), self.take_messages(), self.state.lock());
         let lacks_status = self.team.settings.switches.completion_guard
             && !state.is_planning
             && Status::find(&words).is_none();

@@ -19,6 +19,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use neo_core::{BoxError, Link};
+use neo_workspace::threads::try_blocking;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -62,7 +63,7 @@ impl Team {
         }
         let (leader, (link, stop)) = (leader.clone(), leader.branch());
         let team = Arc::new(
-            blocking(move || {
+            try_blocking(move || {
                 let checkout = Checkout::find(&settings).map(Arc::new);
                 let texts = Texts::load(&settings, &template, checkout.as_deref(), &leader)?;
                 let recorder = Recorder::open(&settings, &template, &goal).map_err(|error| {
@@ -144,10 +145,4 @@ fn take_scopes(text: &str, template: &Template) -> Result<(Vec<(usize, Scope)>, 
         scopes.push((template.member(member)?, globs.collect::<Vec<_>>().try_into()?));
     }
     Ok((scopes, rest.join("\n").trim().into()))
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, BoxError> + Send + 'static,
-) -> Result<T, BoxError> {
-    tokio::task::spawn_blocking(work).await?
 }

@@ -1,21 +1,22 @@
 //! Keeping a running team's record current on disk.
 
 use std::fs::{File, TryLockError};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use neo_core::random_hex;
 use neo_core::text::one_line;
-use neo_workspace::atomic;
+use neo_workspace::private;
+use parking_lot::Mutex;
 
 use crate::replay::{LOCK, STATE, VERSION};
 use crate::{
     Ending, Happening, Host, MemberRecord, Moment, Replay, Settings, Span, TaskRecord, TaskState,
-    Template, lock,
+    Template,
 };
 
 /// Changes this close together are saved as one.
@@ -40,8 +41,7 @@ impl Recorder {
     ) -> io::Result<Arc<Self>> {
         let (team, claim) = claim(settings, &template.name)?;
         let started_at = Timestamp::now();
-        let unique = RandomState::new().hash_one(()) as u16;
-        let id = format!("{}-{unique:04x}", started_at.strftime("%Y%m%d-%H%M%S"));
+        let id = format!("{}-{}", started_at.strftime("%Y%m%d-%H%M%S"), random_hex(4));
         let mut files = vec![settings.archive.team_folder(&team).join(STATE)];
         let replay = settings.archive.0.join(format!("replays/{}/{id}.json", template.name));
         files.extend(settings.switches.replay.then_some(replay));
@@ -76,11 +76,11 @@ impl Recorder {
     }
 
     pub(super) fn read<T>(&self, look: impl FnOnce(&Replay) -> T) -> T {
-        look(&lock(&self.replay))
+        look(&self.replay.lock())
     }
 
     pub(super) fn change(self: &Arc<Self>, change: impl FnOnce(&mut Replay)) {
-        change(&mut lock(&self.replay));
+        change(&mut self.replay.lock());
         self.save_soon();
     }
 
@@ -107,11 +107,11 @@ impl Recorder {
 
     /// Writes the last record, and frees the team's name. Blocks.
     pub(super) fn finalise(&self, outcome: Ending) -> io::Result<()> {
-        let mut replay = lock(&self.replay);
+        let mut replay = self.replay.lock();
         (replay.outcome, replay.ended_at) = (Some(outcome), Some(Timestamp::now()));
         drop(replay);
         let saved = self.save();
-        lock(&self.files).clear();
+        self.files.lock().clear();
         self.claim.unlock().and(saved)
     }
 
@@ -129,9 +129,9 @@ impl Recorder {
     }
 
     fn save(&self) -> io::Result<()> {
-        let files = lock(&self.files);
+        let files = self.files.lock();
         let json = self.host.redact(&self.read(serde_json::to_string_pretty)?);
-        files.iter().try_for_each(|file| atomic::replace_private(file, json.as_bytes()))
+        files.iter().try_for_each(|file| private::replace(file, json.as_bytes()))
     }
 }
 
@@ -139,7 +139,7 @@ fn claim(settings: &Settings, template: &str) -> io::Result<(String, File)> {
     let (mut team, mut number) = (template.to_owned(), 1);
     loop {
         let folder = settings.archive.team_folder(&team);
-        atomic::create_private_dir(&folder)?;
+        private::create_dir(&folder)?;
         let claim = File::create(folder.join(LOCK))?;
         match claim.try_lock() {
             Ok(()) => return Ok((team, claim)),

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
+use neo_workspace::threads::try_blocking;
 use tokio::time::{Instant, sleep_until};
 
-use super::{Team, blocking, job};
+use super::{Team, job};
 use crate::{Ending, Happening, Replay, TaskRecord, TaskState};
 
 impl Team {
@@ -76,7 +77,7 @@ impl Team {
             false => Ending::Blocked,
         };
         let team = self.clone();
-        let saved = blocking(move || {
+        let saved = try_blocking(move || {
             team.recorder.finalise(ending)?;
             if team.settings.switches.memory {
                 team.settings.archive.learn(&team.replay())?;

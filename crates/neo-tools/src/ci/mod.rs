@@ -5,7 +5,7 @@ mod pushes;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use neo_core::{
@@ -13,6 +13,8 @@ use neo_core::{
 };
 use neo_workspace::Defaults;
 use neo_workspace::git::Git;
+use neo_workspace::threads::blocking;
+use parking_lot::Mutex;
 use tokio::task::{AbortHandle, JoinSet};
 
 use github::{GitHub, Run};
@@ -72,11 +74,11 @@ impl CiWatcher {
 #[async_trait]
 impl Layer for CiWatcher {
     fn on_start(&self, link: &Link) {
-        self.0.state().link = link.clone();
+        self.0.state.lock().link = link.clone();
     }
 
     async fn on_prompt(&self, _: &mut Prompt, _: Turn<'_>) -> Result<Vec<Note>, Halt> {
-        self.0.state().wakes_in_a_row = 0;
+        self.0.state.lock().wakes_in_a_row = 0;
         Ok(Vec::new())
     }
 
@@ -86,11 +88,11 @@ impl Layer for CiWatcher {
             Effect::Run { command, .. } => command.contains("push"),
             other => *other == Effect::Delegate,
         });
-        self.0.state().pushing_since = may_push.then(SystemTime::now);
+        self.0.state.lock().pushing_since = may_push.then(SystemTime::now);
     }
 
     fn on_result(&self, _: &ToolUse, _: &Link) {
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         if let Some(since) = state.pushing_since.take() {
             while state.tasks.try_join_next().is_some() {}
             state.tasks.spawn(self.0.clone().follow_pushes(since));
@@ -98,21 +100,17 @@ impl Layer for CiWatcher {
     }
 
     async fn on_close(&self) {
-        let mut tasks = std::mem::take(&mut self.0.state().tasks);
+        let mut tasks = std::mem::take(&mut self.0.state.lock().tasks);
         tasks.shutdown().await;
     }
 }
 
 impl Watcher {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     async fn follow_pushes(self: Arc<Self>, since: SystemTime) {
         let (git, root) = (self.settings.git.clone(), self.settings.root.clone());
-        let pushes = tokio::task::spawn_blocking(move || pushes::since(&git, &root, since)).await;
-        let mut state = self.state();
-        for push in pushes.unwrap_or_default() {
+        let pushes = blocking(move || pushes::since(&git, &root, since)).await;
+        let mut state = self.state.lock();
+        for push in pushes {
             if state.seen.insert(push.commit.clone()) {
                 let branch = push.branch.clone();
                 let task = state.tasks.spawn(self.clone().follow(push));
@@ -124,7 +122,8 @@ impl Watcher {
 
     async fn follow(self: Arc<Self>, push: Push) {
         let CiSettings { launcher, root, interval, .. } = &self.settings;
-        let (github, link) = (GitHub { launcher: &**launcher, root }, self.state().link.clone());
+        let (github, link) =
+            (GitHub { launcher: &**launcher, root }, self.state.lock().link.clone());
         let mut has_runs = false;
         for poll in 0..=MAX_POLLS {
             let Ok(runs) = github.runs(&push.commit).await else { return };
@@ -137,7 +136,7 @@ impl Watcher {
                 }
             } else if runs.iter().all(Run::is_over) {
                 if runs.iter().all(Run::has_passed) {
-                    self.state().wakes_in_a_row = 0;
+                    self.state.lock().wakes_in_a_row = 0;
                     link.inform(format!("CI passed for {push}"));
                 }
                 return;
@@ -151,7 +150,7 @@ impl Watcher {
 
     async fn report(&self, push: &Push, run: &Run, github: &GitHub<'_>, link: &Link) {
         let news = format!("CI failed for {push}: {} · {}", run.workflow_name, run.url);
-        if self.state().wakes_in_a_row >= MAX_WAKES_IN_A_ROW {
+        if self.state.lock().wakes_in_a_row >= MAX_WAKES_IN_A_ROW {
             return link.warn(format!(
                 "{news} · after {MAX_WAKES_IN_A_ROW} tries in a row, the next move is yours"
             ));
@@ -160,7 +159,7 @@ impl Watcher {
         link.warn(news);
         match self.settings.defaults.text("prompts/ci-failed.md") {
             Ok(advice) => {
-                self.state().wakes_in_a_row += 1;
+                self.state.lock().wakes_in_a_row += 1;
                 // Quoted line by line, so that nothing in a log can pass for Neo's own words.
                 let quoted: String = details.lines().map(|line| format!("\n> {line}")).collect();
                 link.wake(Note::new(format!("{advice}\n\n> commit: {push}{quoted}")));

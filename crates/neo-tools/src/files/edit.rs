@@ -8,6 +8,7 @@ use memchr::memmem;
 use neo_core::{BoxError, Effect, Plan, Preview, Tool, ToolContext, ToolResult, async_trait};
 use neo_workspace::diff::Edit;
 use neo_workspace::excerpt::line_feeds;
+use neo_workspace::threads::try_blocking;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -15,7 +16,7 @@ use super::document::{Document, MAX_BYTES, unmarked};
 use super::matching::{self, Overlap};
 use super::restyle::{self, LineEnds};
 use super::{Change, Files, nearest};
-use crate::{blocking, disk};
+use crate::disk;
 
 const MAX_LISTED_LINES: usize = 10;
 
@@ -55,12 +56,12 @@ impl Tool for EditFile {
     async fn preview(&self, input: &Input) -> Result<Option<Preview>, BoxError> {
         let path = self.files.workspace.writable(&input.path)?;
         let (files, input) = (self.files.clone(), input.clone());
-        blocking(move || Ok(files.preview(&change(&files, path, &input)?))).await
+        try_blocking(move || Ok(files.preview(&change(&files, path, &input)?))).await
     }
 
     async fn run(&self, input: Input, context: &ToolContext) -> Result<ToolResult, BoxError> {
         let (files, path) = (self.files.clone(), disk::approved_path(context)?);
-        blocking(move || files.apply(change(&files, path, &input)?)).await
+        try_blocking(move || files.apply(change(&files, path, &input)?)).await
     }
 }
 

@@ -14,10 +14,11 @@ use std::fmt::Display;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use neo_core::{BoxError, Diff, Effect, Label, Plan, Preview, ToolResult};
 use neo_workspace::{Workspace, diff};
+use parking_lot::Mutex;
 
 use crate::disk;
 use document::Document;
@@ -67,13 +68,9 @@ impl Files {
         Plan { label: Label::new(verb, self.workspace.show(path)), effects }
     }
 
-    fn seen(&self) -> MutexGuard<'_, HashMap<PathBuf, Fingerprint>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Whether the file has changed since the model last read or wrote it.
     fn is_stale(&self, path: &Path, now: &Document) -> bool {
-        self.seen().get(path).is_some_and(|seen| !seen.matches(&now.fingerprint))
+        self.seen.lock().get(path).is_some_and(|seen| !seen.matches(&now.fingerprint))
     }
 
     fn diff(&self, change: &Change) -> Diff {
@@ -99,7 +96,7 @@ impl Files {
         };
         written.map_err(|error| self.cannot("write", &path, error))?;
         if !is_stale {
-            self.seen().insert(path, Fingerprint::of(&bytes));
+            self.seen.lock().insert(path, Fingerprint::of(&bytes));
         }
         let result = ToolResult::ok(report);
         let result = result.with_summary(format!("+{} -{}", diff.added, diff.removed));

@@ -11,12 +11,13 @@ use neo_core::text::count;
 use neo_core::{
     BoxError, Effect, Link, Plan, Tool, ToolContext, ToolResult, ToolStatus, async_trait,
 };
+use neo_workspace::threads::try_blocking;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::page::{Page, skip_lines};
 use super::{Files, Fingerprint, document};
-use crate::{blocking, disk};
+use crate::disk;
 
 const PAGE_LINES: usize = 2000;
 const BUFFER_BYTES: usize = 64 * 1024;
@@ -55,7 +56,7 @@ impl Tool for ReadFile {
     async fn run(&self, input: Input, context: &ToolContext) -> Result<ToolResult, BoxError> {
         let path = disk::approved_path(context)?;
         let (files, link) = (self.files.clone(), context.link.clone());
-        blocking(move || match read(&files, &path, &input, link.clone()) {
+        try_blocking(move || match read(&files, &path, &input, link.clone()) {
             Err(_) if link.is_cancelled() => {
                 Ok(ToolResult::new(ToolStatus::Cancelled, "Cancelled."))
             }
@@ -99,7 +100,7 @@ fn read(files: &Files, path: &Path, input: &Input, link: Link) -> io::Result<Too
         None
     };
     if let Some(fingerprint) = source.fingerprint {
-        files.seen().insert(path.into(), fingerprint);
+        files.seen.lock().insert(path.into(), fingerprint);
     }
     Ok(present(&page, after, size))
 }

@@ -8,12 +8,13 @@ use memchr::memmem;
 use neo_core::text::count;
 use neo_core::{BoxError, Effect, Plan, Preview, Tool, ToolContext, ToolResult, async_trait};
 use neo_workspace::excerpt::line_feeds;
+use neo_workspace::threads::try_blocking;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::document::{Document, unmarked};
 use super::{Change, Files};
-use crate::{blocking, disk};
+use crate::disk;
 
 pub(crate) struct WriteFile {
     pub(crate) files: Arc<Files>,
@@ -49,12 +50,12 @@ impl Tool for WriteFile {
     async fn preview(&self, input: &Input) -> Result<Option<Preview>, BoxError> {
         let path = self.files.workspace.writable(&input.path)?;
         let (files, content) = (self.files.clone(), input.content.clone());
-        blocking(move || Ok(files.preview(&change(&files, path, content)?))).await
+        try_blocking(move || Ok(files.preview(&change(&files, path, content)?))).await
     }
 
     async fn run(&self, input: Input, context: &ToolContext) -> Result<ToolResult, BoxError> {
         let (files, path) = (self.files.clone(), disk::approved_path(context)?);
-        blocking(move || files.apply(change(&files, path, input.content)?)).await
+        try_blocking(move || files.apply(change(&files, path, input.content)?)).await
     }
 }
 

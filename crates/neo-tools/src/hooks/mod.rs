@@ -6,12 +6,13 @@ mod settings;
 use std::collections::HashMap;
 use std::mem;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use neo_core::{
     Call, Conversation, Halt, Launcher, Layer, Link, Message, Note, Prompt, Terms, ToolResult,
     ToolStatus, Turn, Verdict, async_trait,
 };
+use parking_lot::Mutex;
 
 use runner::{Answers, Occasion, Runner};
 pub use settings::HookSettings;
@@ -50,12 +51,8 @@ impl Hooks {
         Arc::new(Self { settings, runner, state: Mutex::default() })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn link(&self) -> Link {
-        self.state().link.clone()
+        self.state.lock().link.clone()
     }
 
     /// Keeps what the hooks said for the message in hand, unless they object to it.
@@ -64,7 +61,7 @@ impl Hooks {
             Some(_) if link.is_cancelled() => Err(Halt("stopped while a hook ran".into())),
             Some(objection) => Err(Halt(objection)),
             None => {
-                self.state().unsent.extend(answers.context);
+                self.state.lock().unsent.extend(answers.context);
                 Ok(())
             }
         }
@@ -74,26 +71,26 @@ impl Hooks {
 #[async_trait]
 impl Layer for Hooks {
     fn on_conversation(&self, _: &Conversation, _: &Link) {
-        *self.state() = State::default();
+        *self.state.lock() = State::default();
     }
 
     async fn before_turn(&self, turn: Turn<'_>) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         (state.link, state.blocked_stops) = (turn.link.clone(), 0);
         state.remarks.clear();
     }
 
     async fn on_prompt(&self, prompt: &mut Prompt, turn: Turn<'_>) -> Result<Vec<Note>, Halt> {
         let Self { settings, runner, .. } = self;
-        if !self.state().has_started {
+        if !self.state.lock().has_started {
             let start =
                 Occasion::SessionStart { resumed: !turn.conversation.messages().is_empty() };
             self.admit(runner.run(&settings.session_start, start, turn.link).await, turn.link)?;
-            self.state().has_started = true;
+            self.state.lock().has_started = true;
         }
         let sent = Occasion::Prompt { prompt: prompt.as_typed() };
         self.admit(runner.run(&settings.prompt, sent, turn.link).await, turn.link)?;
-        Ok(mem::take(&mut self.state().unsent).into_iter().map(Note::new).collect())
+        Ok(mem::take(&mut self.state.lock().unsent).into_iter().map(Note::new).collect())
     }
 
     async fn judge(&self, call: &Call, _: &mut Terms) -> Verdict {
@@ -103,13 +100,13 @@ impl Layer for Hooks {
         if let Some(objection) = answers.objection {
             return Verdict::Deny(format!("Denied. {objection}"));
         }
-        self.state().remarks.insert(id.clone(), answers.context);
+        self.state.lock().remarks.insert(id.clone(), answers.context);
         Verdict::Allow
     }
 
     async fn after_call(&self, call: &Call, _: &Terms, result: &mut ToolResult) {
         let (Call { id, name, input, plan }, link) = (call, self.link());
-        let mut remarks = self.state().remarks.remove(id).unwrap_or_default();
+        let mut remarks = self.state.lock().remarks.remove(id).unwrap_or_default();
         if !link.is_cancelled() {
             let (effects, status, output) = (&plan.effects, result.status, &result.text);
             let occasion = Occasion::AfterTool { tool: name, input, effects, status, output };
@@ -131,18 +128,18 @@ impl Layer for Hooks {
             Some(Message::Step(step)) => step.text(),
             _ => String::new(),
         };
-        let blocked = self.state().blocked_stops;
+        let blocked = self.state.lock().blocked_stops;
         let occasion = Occasion::Stop { answer: &answer, blocked };
         let Answers { mut context, objection } =
             self.runner.run(&self.settings.stop, occasion, turn.link).await;
         let Some(objection) = objection else {
-            self.state().unsent = context;
+            self.state.lock().unsent = context;
             return Ok(None);
         };
         if blocked == MAX_BLOCKED_STOPS {
             return Err(Halt(format!("the model was sent back {blocked} times. {objection}")));
         }
-        self.state().blocked_stops += 1;
+        self.state.lock().blocked_stops += 1;
         turn.link.inform(neo_core::text::one_line(&objection, 200));
         context.push(objection);
         Ok(Some(Note::new(format!("You are not finished yet.\n{}", context.join("\n")))))

@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use neo_core::text::count;
 use neo_core::{BoxError, Link, Plan, Tool, ToolContext, ToolResult, async_trait};
 use neo_workspace::Workspace;
+use neo_workspace::threads::try_blocking;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::listing::Listing;
 use super::walk::{Pattern, Walk};
-use crate::{blocking, disk};
+use crate::disk;
 
 pub(crate) struct Glob {
     pub(crate) workspace: Arc<Workspace>,
@@ -46,7 +47,7 @@ impl Tool for Glob {
     async fn run(&self, input: Input, context: &ToolContext) -> Result<ToolResult, BoxError> {
         let scope = disk::approved_path(context)?;
         let (workspace, link) = (self.workspace.clone(), context.link.clone());
-        blocking(move || list(&workspace, &scope, &input, &link)).await
+        try_blocking(move || list(&workspace, &scope, &input, &link)).await
     }
 }
 

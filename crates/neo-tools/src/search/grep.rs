@@ -12,6 +12,7 @@ use ignore::DirEntry;
 use neo_core::text::count;
 use neo_core::{BoxError, Plan, Tool, ToolContext, ToolResult, async_trait};
 use neo_workspace::excerpt::around;
+use neo_workspace::threads::try_blocking;
 use neo_workspace::{Workspace, split_glob};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,7 +20,7 @@ use serde::Deserialize;
 use super::listing::{Listing, Row};
 use super::walk::{Pattern, Walk};
 use crate::disk::Trail;
-use crate::{PAGE_BYTES, blocking, disk};
+use crate::{PAGE_BYTES, disk};
 
 const MAX_CONTEXT_LINES: usize = 100;
 const MAX_SHOWN_LINE_BYTES: usize = 1000;
@@ -64,7 +65,7 @@ impl Tool for Grep {
     async fn run(&self, input: Input, context: &ToolContext) -> Result<ToolResult, BoxError> {
         let scope = disk::approved_path(context)?;
         let (workspace, context) = (self.workspace.clone(), context.clone());
-        blocking(move || Ok(Search::new(&workspace, &scope, &input, &context)?.run())).await
+        try_blocking(move || Ok(Search::new(&workspace, &scope, &input, &context)?.run())).await
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use neo_workspace::Workspace;
+use parking_lot::Mutex;
 
 use crate::PAGE_BYTES;
 
@@ -39,7 +40,7 @@ impl Listing {
 
     /// Whether rows of this file could still be among the first.
     pub(super) fn wants(&self, path: &Path) -> bool {
-        self.held().cutoff.as_ref().is_none_or(|(cutoff, _)| path < &**cutoff)
+        self.held.lock().cutoff.as_ref().is_none_or(|(cutoff, _)| path < &**cutoff)
     }
 
     /// Offers a row that stands for a whole file.
@@ -52,7 +53,7 @@ impl Listing {
     /// Offers one file's rows, in rising order.
     pub(super) fn offer(&self, path: &Path, rows: impl IntoIterator<Item = (u64, Row)>) {
         let path: Arc<Path> = path.into();
-        let held = &mut *self.held();
+        let held = &mut *self.held.lock();
         for (line, row) in rows {
             let place = (path.clone(), line);
             if held.cutoff.as_ref().is_some_and(|cutoff| place >= *cutoff) {
@@ -71,15 +72,10 @@ impl Listing {
         }
     }
 
-    fn held(&self) -> MutexGuard<'_, Held> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The rows as text, and how many matches that shows. `context` is how far a row may lie past
     /// the last match.
     pub(super) fn finish(self, context: u64) -> (String, usize) {
-        let Held { mut rows, matches, .. } =
-            self.held.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Held { mut rows, matches, .. } = self.held.into_inner();
         let last = rows.iter().rfind(|(_, row)| row.is_match).map(|(place, _)| place.clone());
         if let Some((path, line)) = last {
             rows.split_off(&(path, line + context + 1));

@@ -3,13 +3,14 @@
 use std::fs;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use neo_core::text::{count, one_line};
 use neo_core::{
-    BoxError, Choice, Event, Fact, Layer, Link, Menu, Response, Shortcut, SlashCommand,
-    SlashContext, SlashSpec, async_trait,
+    BoxError, Choice, Fact, Layer, Link, Menu, Response, Shortcut, SlashCommand, SlashContext,
+    SlashSpec, async_trait,
 };
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::logs::{Log, Logs};
@@ -69,7 +70,7 @@ impl Jobs {
 
     /// The log for one more job, if there may be one.
     pub(super) fn admit(&self) -> Result<Log, BoxError> {
-        if self.state().running() >= MAX_RUNNING {
+        if self.state.lock().running() >= MAX_RUNNING {
             return Err(format!("{MAX_RUNNING} jobs are running already; stop one first.").into());
         }
         self.logs.for_job().map_err(|error| format!("Cannot create the job's log: {error}.").into())
@@ -115,19 +116,15 @@ impl Jobs {
     }
 
     fn find(&self, pid: u32) -> Option<Job> {
-        self.state().jobs.iter().rfind(|job| job.pid == pid).cloned()
+        self.state.lock().jobs.iter().rfind(|job| job.pid == pid).cloned()
     }
 
     fn update(&self, change: impl FnOnce(&mut Vec<Job>)) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         change(&mut state.jobs);
         let running = state.running();
         let value = (running > 0).then(|| count(running, "job", "jobs"));
-        state.link.emit(Event::Indicator { name: "jobs".into(), value });
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        state.link.indicate("jobs", value);
     }
 
     fn menu(&self) -> Response {
@@ -142,7 +139,7 @@ impl Jobs {
                 ..Choice::default()
             }
         };
-        let choices: Vec<Choice> = self.state().jobs.iter().rev().map(choice).collect();
+        let choices: Vec<Choice> = self.state.lock().jobs.iter().rev().map(choice).collect();
         if choices.is_empty() {
             return Response::Text("No background jobs.".into());
         }
@@ -171,7 +168,7 @@ fn record_end(jobs: &mut Vec<Job>, pid: u32, ending: Ending) {
 #[async_trait]
 impl Layer for Jobs {
     fn on_start(&self, link: &Link) {
-        self.state().link = link.clone();
+        self.state.lock().link = link.clone();
     }
 
     fn facts(&self) -> Vec<Fact> {
@@ -184,13 +181,13 @@ impl Layer for Jobs {
                 job.log.display()
             )
         };
-        let lines: String = self.state().jobs.iter().map(line).collect();
+        let lines: String = self.state.lock().jobs.iter().map(line).collect();
         let fact = || Fact::new("background jobs", format!("Background jobs:{lines}"));
         (!lines.is_empty()).then(fact).into_iter().collect()
     }
 
     async fn on_close(&self) {
-        let jobs = self.state().jobs.clone();
+        let jobs = self.state.lock().jobs.clone();
         for job in &jobs {
             job.stop.try_send(()).ok();
         }
@@ -204,11 +201,7 @@ impl Layer for Jobs {
 #[async_trait]
 impl SlashCommand for Jobs {
     fn spec(&self) -> SlashSpec {
-        SlashSpec {
-            name: "jobs".into(),
-            args: "[show|stop <pid>]".into(),
-            description: "Show or stop background jobs".into(),
-        }
+        SlashSpec::new("jobs", "[show|stop <pid>]", "Show or stop background jobs")
     }
 
     async fn run(&self, args: &str, _context: SlashContext<'_>) -> Result<Response, BoxError> {

@@ -1,7 +1,6 @@
 //! Private files for output that is too long to send, or that nobody is waiting for.
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -9,7 +8,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use neo_workspace::atomic::create_private_dir;
+use neo_core::random_hex;
+use neo_workspace::private;
 
 /// A full log keeps its first half and its last lines, and fills up again from there.
 const MAX_BYTES: u64 = 16 * 1024 * 1024;
@@ -30,7 +30,7 @@ pub(crate) struct Logs {
 
 impl Logs {
     pub(crate) fn under(parent: &Path) -> Self {
-        let name = format!("{FOLDER_PREFIX}{:08x}", RandomState::new().hash_one(()) as u32);
+        let name = format!("{FOLDER_PREFIX}{}", random_hex(8));
         let (outputs, jobs) = Default::default();
         Self { folder: parent.join(name), lock: OnceLock::new(), outputs, jobs }
     }
@@ -59,7 +59,7 @@ impl Logs {
     }
 
     fn create(&self, name: &str) -> io::Result<Log> {
-        create_private_dir(&self.folder)?;
+        private::create_dir(&self.folder)?;
         if self.lock.get().is_none() {
             let folder = File::open(&self.folder)?;
             folder.try_lock().ok();

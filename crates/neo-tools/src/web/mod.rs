@@ -6,7 +6,6 @@ mod page;
 #[cfg(test)]
 mod tests;
 
-use std::error::Error;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
 use std::pin::Pin;
@@ -14,7 +13,9 @@ use std::time::Duration;
 
 use neo_core::{
     BoxError, Effect, Label, Plan, Preview, Tool, ToolContext, ToolResult, ToolStatus, async_trait,
+    root_cause,
 };
+use neo_workspace::threads::try_blocking;
 use neo_workspace::{Defaults, ReadError};
 use reqwest::header::{ACCEPT, LOCATION};
 use reqwest::{ClientBuilder, Response, redirect};
@@ -88,7 +89,7 @@ impl WebFetch {
     async fn look_up(&self, url: &Url) -> Result<Vec<SocketAddr>, BoxError> {
         let Some(name) = url.domain().map(String::from) else { return Ok(Vec::new()) };
         let resolver = self.resolver;
-        crate::blocking(move || Ok(resolver(&name))).await
+        try_blocking(move || Ok(resolver(&name))).await
     }
 
     /// Connects only to `addresses`, so that a second look-up cannot give others than were judged.
@@ -130,7 +131,7 @@ impl Tool for WebFetch {
         let asked = parse(&input.url)?;
         let part = input.part.and_then(NonZeroUsize::new).unwrap_or(NonZeroUsize::MIN);
         match context.link.unless_cancelled(self.fetch(asked.clone(), context)).await {
-            Some(Ok(download)) => crate::blocking(move || download.present(&asked, part)).await,
+            Some(Ok(download)) => try_blocking(move || download.present(&asked, part)).await,
             Some(Err(result)) => Ok(result),
             None => Ok(ToolResult::new(ToolStatus::Cancelled, "Cancelled by the user.")),
         }
@@ -181,8 +182,4 @@ impl TimeLeft {
             ToolResult::failed(format!("Cannot fetch the page: {}.", root_cause(&*error)))
         })
     }
-}
-
-fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a dyn Error {
-    error.source().map_or(error, root_cause)
 }

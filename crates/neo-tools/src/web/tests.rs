@@ -1,10 +1,11 @@
 //! What depends on names and addresses. No test asks a real resolver or leaves loopback.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use neo_core::{Agent, Call, Command, Event, Layer, Terms, Verdict};
 use neo_llm::{Http, Network};
 use neo_testkit::{HttpResponse, HttpServer, ScriptedProvider};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::*;
@@ -32,7 +33,7 @@ struct Guard {
 impl Layer for Guard {
     async fn judge(&self, call: &Call, _: &mut Terms) -> Verdict {
         let private = matches!(call.plan.effects[..], [Effect::Connect { private: true, .. }]);
-        self.seen.lock().unwrap().push(private);
+        self.seen.lock().push(private);
         if private && self.refuses_private { Verdict::Deny("no".into()) } else { Verdict::Allow }
     }
 }
@@ -69,7 +70,7 @@ async fn a_name_that_leads_to_a_private_address_is_judged_as_one_and_pinned() {
     let guard = Arc::new(Guard { refuses_private: true, ..Guard::default() });
     let refused = fetch(tool(Network::default(), to_loopback), &guard, &url).await;
     assert_eq!((refused.status, site.open_connections()), (ToolStatus::Denied, 0));
-    assert_eq!(*guard.seen.lock().unwrap(), [false, true]);
+    assert_eq!(*guard.seen.lock(), [false, true]);
 
     // No resolver knows this name, so only the address that was judged can have been used.
     let fetched = fetch(tool(Network::default(), to_loopback), &Arc::default(), &url).await;

@@ -6,13 +6,14 @@
 mod change;
 mod telling;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use neo_core::{
     AnyTool, BoxError, Checklist, Conversation, Event, Fact, Label, Layer, Link, Plan, Tool,
     ToolContext, ToolResult, Turn, async_trait,
 };
 use neo_workspace::{Defaults, ReadError};
+use parking_lot::Mutex;
 
 use change::Change;
 
@@ -35,10 +36,6 @@ impl Workflow {
     pub fn tool(self: &Arc<Self>) -> AnyTool {
         WorkflowTool(Arc::clone(self)).into()
     }
-
-    fn checklist(&self) -> MutexGuard<'_, Checklist> {
-        self.checklist.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 #[async_trait]
@@ -48,18 +45,18 @@ impl Layer for Workflow {
         if !recalled.items.is_empty() {
             link.emit(Event::Checklist(recalled.clone()));
         }
-        *self.checklist() = recalled;
+        *self.checklist.lock() = recalled;
     }
 
     async fn before_turn(&self, _: Turn<'_>) {
-        let mut checklist = self.checklist();
+        let mut checklist = self.checklist.lock();
         if !telling::is_unfinished(&checklist) {
             *checklist = Checklist::default();
         }
     }
 
     fn facts(&self) -> Vec<Fact> {
-        telling::fact(&self.checklist()).into_iter().collect()
+        telling::fact(&self.checklist.lock()).into_iter().collect()
     }
 }
 
@@ -78,11 +75,11 @@ impl Tool for WorkflowTool {
     }
 
     fn plan(&self, change: &Change) -> Result<Plan, BoxError> {
-        Ok(Plan { label: Label::new("steps", change.subject()), effects: Vec::new() })
+        Ok(Plan { label: Label::new(Checklist::VERB, change.subject()), effects: Vec::new() })
     }
 
     async fn run(&self, change: Change, context: &ToolContext) -> Result<ToolResult, BoxError> {
-        let mut checklist = self.0.checklist();
+        let mut checklist = self.0.checklist.lock();
         change.apply(&mut checklist)?;
         context.link.emit(Event::Checklist(checklist.clone()));
         let is_finished = !checklist.items.is_empty() && !telling::is_unfinished(&checklist);

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use neo_core::{
-    Event, Level, Outcome, Preview, Prompt, Question, Response, ToolUse, TurnEnd, text,
+    Checklist, Event, Level, Outcome, Preview, Prompt, Question, Response, ToolUse, TurnEnd, text,
 };
 
 use super::{App, warning};
 use crate::help;
 use crate::record::{Entry, Receipt};
-use crate::steps::{self, Steps};
+use crate::steps::Steps;
 use crate::theme::{QUIET, plain, quiet};
 use crate::turn::{Activity, Turn};
 
@@ -137,7 +137,7 @@ impl App {
             Some(asker) => *asker == used.label.subject,
             None => question.call.as_ref().is_some_and(|call| call.id == used.call.id),
         });
-        let is_silent = used.label.verb == steps::VERB && !used.result.is_error();
+        let is_silent = used.label.verb == Checklist::VERB && !used.result.is_error();
         let receipt = match &mut self.turn {
             Some(turn) => turn.finish(used),
             None => Receipt::new(used),

@@ -1,11 +1,11 @@
 //! This project's past messages: one JSON object a line, only ever appended to.
 
 use std::collections::HashMap;
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use neo_workspace::private;
 use serde::{Deserialize, Serialize};
 
 use super::Composer;
@@ -160,8 +160,7 @@ impl History {
 }
 
 fn append(path: &Path, saved: &Saved) -> io::Result<()> {
-    path.parent().map_or(Ok(()), neo_workspace::atomic::create_private_dir)?;
-    let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+    let mut file = private::open_to_append(path)?;
     // The line end comes first, so that a line torn by a crash cannot take this one with it.
     file.write_all(format!("\n{}", serde_json::to_string(saved)?).as_bytes())
 }

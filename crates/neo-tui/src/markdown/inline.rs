@@ -1,7 +1,7 @@
 //! Emphasis, code and links within a line.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeStream};
-use ratatui::style::{Modifier, Style};
+use ratatui_core::style::{Modifier, Style};
 
 use crate::rows::{Line, Span};
 use crate::theme::{ACCENT, LINK, QUIET, quiet, span};

@@ -1,7 +1,7 @@
 //! Syntax colour. Neo colours only keywords, strings and comments, which takes a table of each
 //! language's marks and no grammar.
 
-use ratatui::style::Style;
+use ratatui_core::style::Style;
 
 use crate::rows::Line;
 use crate::theme::{BAD, GOOD, KEYWORD, PLAIN, QUIET, span};

@@ -128,10 +128,8 @@ fn search(files: &[File], query: &str) -> Found {
 
 /// The files under `cwd` with uncommitted changes, relative to it.
 fn modified(cwd: &Path, git: &Git) -> HashSet<String> {
-    let arguments = ["--porcelain", "-z", "--no-renames", "--untracked-files=no", "."];
-    let status = git.at(cwd).and_then(|repository| repository.run("status", arguments));
+    let changed = git.at(cwd).and_then(|git| git.changed_paths(&["--untracked-files=no", "."]));
     let below = cwd.strip_prefix(neo_workspace::find_root(cwd)).unwrap_or(cwd);
-    let relative =
-        |entry: &str| Some(Path::new(entry.get(3..)?).strip_prefix(below).ok()?.to_str()?.into());
-    String::from_utf8_lossy(&status.unwrap_or_default()).split('\0').filter_map(relative).collect()
+    let relative = |path: PathBuf| Some(path.strip_prefix(below).ok()?.to_str()?.into());
+    changed.unwrap_or_default().into_iter().filter_map(relative).collect()
 }

@@ -1,7 +1,7 @@
 //! Showing a change to a file.
 
 use neo_core::Diff;
-use ratatui::style::Style;
+use ratatui_core::style::Style;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::rows::{self, Line, ROOMY, line};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use neo_core::text::inert;
 use neo_core::{Diff, Question};
-use ratatui::style::Style;
+use ratatui_core::style::Style;
 
 use super::{Detail, Receipt, diff};
 use crate::markdown::Markdown;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use neo_core::text::inert;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
-use ratatui::style::{Color, Modifier, Style};
+use ratatui_core::style::{Color, Modifier, Style};
 
 use crate::rows::Line;
 use crate::{Look, theme};

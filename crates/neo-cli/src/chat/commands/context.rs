@@ -60,10 +60,7 @@ impl SlashCommand for Context {
         let Ok(agent) = context.agent() else { return Ok(Response::Text(gauge(&status))) };
         let epoch = agent.conversation().epoch().cloned().unwrap_or_else(|| agent.next_epoch());
         let messages = agent.conversation().messages();
-        let steps = messages.iter().filter_map(|message| match message {
-            Message::Step(step) => Some(step),
-            Message::User(_) | Message::Note(_) => None,
-        });
+        let steps = agent.conversation().steps();
         let mut results: Vec<_> = steps
             .flat_map(|step| step.tool_uses())
             .map(|used| (used.result.tokens(), &used.label.subject))
