@@ -1,4 +1,4 @@
-//! Stamps the version from git, and has the linker keep start-up code together.
+//! Stamps the version from git, and has the linker lay the binary out for a light start.
 
 use std::process::Command;
 
@@ -9,7 +9,7 @@ fn main() {
     let version = given_version().or_else(|| is_release.then(version_from_git).flatten());
     println!("cargo::rustc-env=NEO_VERSION={}", version.as_deref().unwrap_or("dev"));
     if is_release {
-        order_functions();
+        tune_linker();
     }
 }
 
@@ -18,12 +18,22 @@ fn variable(name: &str) -> String {
 }
 
 /// Only with rustc's own linker, as some others do not read linker scripts.
-fn order_functions() {
+fn tune_linker() {
     let is_own_linker = variable("RUSTC_LINKER").is_empty()
         && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
-    if is_own_linker && variable("TARGET") == "x86_64-unknown-linux-gnu" {
-        println!("cargo::rustc-link-arg-bins=-T{}/startup.ld", variable("CARGO_MANIFEST_DIR"));
+    if !is_own_linker || variable("TARGET") != "x86_64-unknown-linux-gnu" {
+        return;
     }
+    println!("cargo::rustc-link-arg-bins=-T{}/startup.ld", variable("CARGO_MANIFEST_DIR"));
+    // Unpacked, they are a megabyte that every start reads. An older loader cannot unpack them.
+    if glibc_minor_version().is_some_and(|minor| minor >= 36) {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+}
+
+fn glibc_minor_version() -> Option<u32> {
+    let version = output("getconf", &["GNU_LIBC_VERSION"])?;
+    version.strip_prefix("glibc 2.")?.split('.').next()?.parse().ok()
 }
 
 /// For sources that came without their tags, such as a tarball or cargo's own checkout.
@@ -46,6 +56,10 @@ fn version_from_git() -> Option<String> {
 }
 
 fn git(args: &[&str]) -> Option<String> {
-    let output = Command::new("git").args(args).output().ok()?;
+    output("git", args)
+}
+
+fn output(program: &str, args: &[&str]) -> Option<String> {
+    let output = Command::new(program).args(args).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
