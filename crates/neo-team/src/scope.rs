@@ -61,10 +61,28 @@ impl Scope {
         samples.any(|sample| self.covers(&sample) && other.covers(&sample))
     }
 
-    /// With those of the `candidates` whose folders exist in `root`.
-    pub(crate) fn fitted(&self, candidates: &Self, root: &Path) -> Result<Self, String> {
-        let found = candidates.globs.iter().filter(|glob| root.join(split_glob(glob).0).exists());
-        self.globs.iter().chain(found).cloned().collect::<Vec<_>>().try_into()
+    /// With those of the `candidates` whose folders exist. In a repository of several projects,
+    /// all the globs are also tried from `cwd`.
+    pub(crate) fn fitted(
+        &self,
+        candidates: &Self,
+        root: &Path,
+        cwd: &Path,
+    ) -> Result<Self, String> {
+        let is_in = |folder: &Path, glob: &str| folder.join(split_glob(glob).0).exists();
+        let mut globs = self.globs.clone();
+        globs.extend(candidates.globs.iter().filter(|glob| is_in(root, glob)).cloned());
+        if let Some(folder) =
+            cwd.strip_prefix(root).ok().and_then(Path::to_str).filter(|it| !it.is_empty())
+        {
+            let found = candidates.globs.iter().filter(|glob| is_in(cwd, glob));
+            let folder = globset::escape(folder);
+            globs.extend(self.globs.iter().chain(found).map(|glob| match glob.strip_prefix('!') {
+                Some(exception) => format!("!{folder}/{exception}"),
+                None => format!("{folder}/{glob}"),
+            }));
+        }
+        globs.try_into()
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Switches {
 pub struct Settings {
     /// The project's root.
     pub root: PathBuf,
+    /// Where the user started, at or below the root.
+    pub cwd: PathBuf,
     /// Where templates and prompts are found.
     pub defaults: Defaults,
     /// Where records, lessons and worktrees go.
@@ -177,7 +179,7 @@ impl Teams {
     /// What the leader is told of a team that it may start, after the prompt `preface`.
     fn offer(&self, preface: &str, template: &Template) -> Result<String, BoxError> {
         let settings = &self.settings;
-        let template = fit(template.clone(), &settings.root)?;
+        let template = fit(template.clone(), settings)?;
         let (preface, how) = (settings.prompt(preface)?, settings.prompt("starting")?);
         Ok(format!("{preface} {how}\n\n{}", describe(&template, settings)?))
     }

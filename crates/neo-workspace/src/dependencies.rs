@@ -1,7 +1,7 @@
 //! Lending a project's installed dependencies to a copy of it, so that it builds at once.
 
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::git::Repository;
@@ -16,13 +16,17 @@ pub fn is_folder_of(path: &Path) -> bool {
     FOLDERS.iter().any(|name| path.ends_with(name))
 }
 
-/// Calls [`link`] for each such folder that `repository`, whose root is `from`, ignores.
-pub fn link_ignored(repository: &Repository, from: &Path, to: &Path) -> io::Result<()> {
+/// Each such folder that `repository` ignores, from its root.
+pub fn ignored(repository: &Repository) -> io::Result<Vec<PathBuf>> {
     let args = ["--others", "--ignored", "--exclude-standard", "--directory"];
     let ignored = repository.paths("ls-files", &args).map_err(io::Error::other)?;
+    Ok(ignored.into_iter().filter(|path| is_folder_of(path)).collect())
+}
+
+/// Calls [`link`] for each folder that is [`ignored`] by `repository`, whose root is `from`.
+pub fn link_ignored(repository: &Repository, from: &Path, to: &Path) -> io::Result<()> {
     let to = resolve(to)?;
-    let mut folders = ignored.iter().filter(|path| is_folder_of(path));
-    folders.try_for_each(|path| link(&from.join(path), &to.join(path)))
+    ignored(repository)?.iter().try_for_each(|path| link(&from.join(path), &to.join(path)))
 }
 
 /// Makes `to` a folder of links to the packages in `from`. It does nothing if the way to `to`

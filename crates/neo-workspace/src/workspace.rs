@@ -67,10 +67,13 @@ impl Workspace {
     }
 
     /// The same workspace with another checkout of the project, at `root`, in the project's place.
-    /// Work starts at that root.
+    /// Work starts in the same subfolder, which is made if the checkout lacks it.
     pub fn moved_to(&self, root: &Path) -> Result<Self, PathError> {
         let root = existing_folder(root)?;
-        let mut moved = Self { cwd: root.clone(), root, ..self.clone() };
+        let subfolder = self.cwd.strip_prefix(&self.root).unwrap_or(Path::new(""));
+        let cwd = resolve(&root.join(subfolder)).ok().filter(|cwd| cwd.starts_with(&root));
+        let cwd = cwd.filter(|cwd| std::fs::create_dir_all(cwd).is_ok()).unwrap_or(root.clone());
+        let mut moved = Self { cwd, root, ..self.clone() };
         moved.added.retain(|folder| !folder.starts_with(&self.root));
         Ok(moved)
     }

@@ -23,6 +23,7 @@ pub(super) fn of(
     let features = &setup.config.features;
     let settings = features.teams.then(|| Settings {
         root: setup.places.root.clone(),
+        cwd: setup.places.cwd.clone(),
         defaults: workshop.defaults.clone(),
         archive: Archive(setup.places.neo_home.clone()),
         git: Git::new(setup.child_environment()),

@@ -184,7 +184,11 @@ impl Workshop {
     pub(super) fn in_worktree(&self, root: &Path) -> anyhow::Result<Self> {
         let workspace = self.workspace.moved_to(root)?;
         let added = self.policy.added.iter().filter(|it| !it.starts_with(&self.policy.root));
-        let policy = Policy { added: added.cloned().collect(), ..self.policy_in(workspace.root()) };
+        let policy = Policy {
+            added: added.cloned().collect(),
+            cwd: workspace.cwd().into(),
+            ..self.policy_in(workspace.root())
+        };
         let sandbox = Sandbox::new(self.environment.clone(), policy);
         let workspace = workspace.with_temp_dir(sandbox.temp_dir());
         let permissions = self.permissions.child_in(workspace.clone())?;

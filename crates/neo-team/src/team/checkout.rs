@@ -1,21 +1,18 @@
-//! Worktrees, and bringing their work back.
-//!
-//! The user's index, HEAD and stash are never touched. Their files change only through one
-//! `git apply`, which does all of a patch or nothing.
+//! Worktrees, and bringing their work back. The user's index, HEAD and stash are never touched.
 
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use neo_core::BoxError;
 use neo_workspace::git::{Git, Repository};
-use neo_workspace::{dependencies, private};
+use neo_workspace::{dependencies, private, sha256_hex};
 use parking_lot::Mutex;
 
-use super::stage::{Changes, Index, Stage};
+use super::delivery::Delivery;
+use super::stage::{Changes, GITLINK, Stage, output};
 use crate::{Host, Scope, Settings};
 
 /// The project's own working tree. Every method blocks.
@@ -23,32 +20,66 @@ pub(super) struct Checkout {
     git: Git,
     root: PathBuf,
     host: Arc<dyn Host>,
-    /// Git trips over a worktree that is half made, and deliveries must not interleave.
-    one_at_a_time: Mutex<()>,
-    /// The latest snapshot, and when it was begun.
-    latest: Mutex<Option<(Instant, String)>>,
+    /// Shared by all teams in the project.
+    lock: PathBuf,
+    latest: Mutex<Option<Arc<Snapshot>>>,
+    /// Later tasks must see these even if git ignores them.
+    delivered: Mutex<BTreeSet<PathBuf>>,
+}
+
+/// The project at one moment.
+pub(super) struct Snapshot {
+    /// On top of HEAD, with the files as they stood, so that members see uncommitted work.
+    pub(super) commit: String,
+    begun: Instant,
+    repository: Repository,
+    submodules: Vec<PathBuf>,
+    dependencies: Vec<PathBuf>,
 }
 
 /// A task's own working tree, and its branch.
-#[derive(Clone)]
 pub(super) struct Worktree {
-    pub(super) path: PathBuf,
-    pub(super) branch: String,
-    /// The commit that it began at.
-    pub(super) base: String,
-    /// Its index as it began. A command could fill the real one with files that it may not write.
-    index: Arc<Index>,
+    branch: String,
+    base: Arc<Snapshot>,
+    /// A command could fill the real index with files that it may not write.
+    stage: Stage,
+}
+
+/// A worktree's work, committed to its branch.
+pub(super) struct Sealed {
+    pub(super) changes: Changes,
+    /// Folders of other repositories, whose contents no commit of this one can hold.
+    pub(super) foreign: Vec<PathBuf>,
+}
+
+impl Worktree {
+    pub(super) fn path(&self) -> &Path {
+        &self.stage.root
+    }
+
+    fn reference(&self) -> String {
+        format!("refs/heads/{}", self.branch)
+    }
+
+    /// They all begin empty.
+    fn filled_submodules(&self) -> impl Iterator<Item = &PathBuf> {
+        let is_filled =
+            |folder: &&PathBuf| self.path().join(folder).read_dir().is_ok_and(|it| it.count() > 0);
+        self.base.submodules.iter().filter(is_filled)
+    }
 }
 
 impl Checkout {
     /// `None` outside git.
-    pub(super) fn find(Settings { git, root, host, .. }: &Settings) -> Option<Self> {
+    pub(super) fn find(settings: &Settings) -> Option<Self> {
+        let Settings { git, root, host, archive, .. } = settings;
         root.join(".git").exists().then(|| Self {
             git: git.clone(),
             root: root.clone(),
             host: host.clone(),
-            one_at_a_time: Mutex::default(),
+            lock: archive.0.join(format!("worktrees/.{}", sha256_hex(settings.project()))),
             latest: Mutex::default(),
+            delivered: Mutex::default(),
         })
     }
 
@@ -60,118 +91,145 @@ impl Checkout {
         log.lines().map(|line| format!("\n- {}", line.trim_end())).collect()
     }
 
+    /// Git trips over a worktree that is half made, and nobody may see half a delivery.
+    fn alone<T>(&self, work: impl FnOnce() -> Result<T, BoxError>) -> Result<T, BoxError> {
+        let lock = private::open_to_append(&self.lock)?;
+        lock.lock()?;
+        let done = work();
+        // Closing it is not enough while a child that is being started shares it.
+        lock.unlock()?;
+        done
+    }
+
     /// In a commit, any command could read a file that the rules keep from the model.
-    fn stage(&self) -> Result<Stage, BoxError> {
-        let repository = self.git.at(&self.root)?;
-        let index = Index::copy(&repository, &self.root)?;
-        Stage::of(repository, index, |path| self.host.hides(&self.root.join(path)))
+    fn fill(&self, stage: &Stage) -> Result<(), BoxError> {
+        let hidden = |path: &Path| self.host.hides(&self.root.join(path));
+        stage.fill(&*self.delivered.lock(), hidden).map(drop)
     }
 
-    /// A commit on top of HEAD with the files as they stand, so that members see uncommitted work.
-    pub(super) fn snapshot(&self) -> Result<String, BoxError> {
-        let (asked, mut latest) = (Instant::now(), self.latest.lock());
-        // Members that start together share one.
-        if let Some((_, commit)) = latest.as_ref().filter(|(begun, _)| *begun > asked) {
-            return Ok(commit.clone());
+    fn commit(&self, subject: &str) -> Result<(Stage, String), BoxError> {
+        let stage = Stage::open(&self.git, &self.root)?;
+        self.alone(|| self.fill(&stage))?;
+        stage.commit(subject, &[]).map(|commit| (stage, commit))
+    }
+
+    /// The project as it has stood at some time since `asked`. Members that start together share one.
+    pub(super) fn snapshot(&self, asked: Instant) -> Result<Arc<Snapshot>, BoxError> {
+        let mut latest = self.latest.lock();
+        if let Some(snapshot) = latest.as_ref().filter(|it| it.begun >= asked) {
+            return Ok(snapshot.clone());
         }
-        let (_alone, begun) = (self.one_at_a_time.lock(), Instant::now());
-        let commit = self.stage()?.commit("Work in progress when the task began", &[])?;
-        Ok(latest.insert((begun, commit)).1.clone())
+        let begun = Instant::now();
+        let (Stage { repository, .. }, commit) =
+            self.commit("Work in progress when the task began")?;
+        let folders = repository.paths("ls-tree", &["-r", "-d", &commit])?;
+        let submodule = |entry: &PathBuf| {
+            Some(entry.to_str()?.strip_prefix(GITLINK)?.split_once('\t')?.1.into())
+        };
+        let submodules = folders.iter().filter_map(submodule).collect();
+        let dependencies = dependencies::ignored(&repository)?;
+        let snapshot = Snapshot { commit, begun, repository, submodules, dependencies };
+        Ok(latest.insert(snapshot.into()).clone())
     }
 
-    /// What has changed in the project since the snapshot `base`.
-    pub(super) fn changes_since(&self, base: &str) -> Result<Changes, BoxError> {
-        let _alone = self.one_at_a_time.lock();
-        let stage = self.stage()?;
-        stage.changes(base, stage.commit("Work in progress when the task ended", &[])?)
+    /// What has changed in the project since `base`.
+    pub(super) fn changes_since(&self, base: &Snapshot) -> Result<Changes, BoxError> {
+        let (stage, commit) = self.commit("Work in progress when the task ended")?;
+        stage.changes(&base.commit, commit)
     }
 
-    /// A worktree with the project's files as they stand.
-    pub(super) fn add(&self, path: PathBuf, branch: String) -> Result<Worktree, BoxError> {
-        let base = self.snapshot()?;
-        private::create_dir(&path)?;
-        let repository = self.git.at(&self.root)?;
-        let args = ["add", "--quiet", "-b", &branch].map(OsStr::new);
-        let alone = self.one_at_a_time.lock();
-        repository.run("worktree", args.into_iter().chain([path.as_ref(), base.as_ref()]))?;
-        drop(alone);
-        dependencies::link_ignored(&repository, &self.root, &path)?;
-        let index = Index::copy(&self.git.at(&path)?, &path)?;
-        Ok(Worktree { path, branch, base, index })
+    /// A worktree with the files of `base`.
+    pub(super) fn add(
+        &self,
+        base: Arc<Snapshot>,
+        path: &Path,
+        branch: String,
+    ) -> Result<Worktree, BoxError> {
+        private::create_dir(path)?;
+        // The paths that tools report have no links in them.
+        let path = path.canonicalize()?;
+        let mut add = base.repository.command("worktree");
+        add.args(["add", "--quiet", "--no-checkout", "-b", &branch]).arg(&path).arg(&base.commit);
+        self.alone(|| output(&mut add))?;
+        let worktree = Worktree { stage: Stage::open(&self.git, &path)?, branch, base };
+        let Worktree { stage, base, .. } = &worktree;
+        let furnish = || {
+            stage.ask("read-tree", &["--reset", "-u", &base.commit])?;
+            stage.publish()?;
+            let link = |it: &PathBuf| dependencies::link(&self.root.join(it), &path.join(it));
+            Ok(base.dependencies.iter().try_for_each(link)?)
+        };
+        furnish().inspect_err(|_: &BoxError| drop(self.discard(&worktree, stage)))?;
+        Ok(worktree)
     }
 
     /// Commits all that is in `worktree` to its branch, the `written` files even if git ignores them.
     pub(super) fn seal(
         &self,
         worktree: &Worktree,
-        written: &[PathBuf],
+        written: &BTreeSet<PathBuf>,
         subject: &str,
-    ) -> Result<Changes, BoxError> {
-        let stage = Stage::of(self.git.at(&worktree.path)?, worktree.index.clone(), |_| false)?;
-        let present = written.iter().filter(|path| worktree.path.join(path).exists());
-        let list: Vec<u8> =
-            present.flat_map(|it| [it.as_os_str().as_bytes(), b"\0"].concat()).collect();
-        if !list.is_empty() {
-            stage.feed("update-index", &["--add", "-z", "--stdin"], &list)?;
-        }
-        let branch = format!("refs/heads/{}", worktree.branch);
+    ) -> Result<Sealed, BoxError> {
+        let (stage, branch) = (worktree.stage.reopen(&self.git)?, worktree.reference());
+        let mut foreign: Vec<_> = worktree.filled_submodules().cloned().collect();
+        let is_foreign = |path: &Path| foreign.iter().any(|folder| path.starts_with(folder));
+        let nested = stage.fill(written.iter().filter(|path| path.is_relative()), is_foreign)?;
+        foreign.extend(nested);
         let tip = stage.commit(subject, &[&branch])?;
-        if tip != worktree.base {
+        if tip != worktree.base.commit {
             stage.ask("update-ref", &[&branch, &tip])?;
-            // Only a clean worktree can be removed. Its work is safe either way.
-            stage.ask("symbolic-ref", &["HEAD", &branch]).ok();
-            stage.repository.run("reset", ["--quiet"]).ok();
+            // This only keeps `git status` there truthful.
+            stage.publish().ok();
         }
-        stage.changes(&worktree.base, tip)
+        Ok(Sealed { changes: stage.changes(&worktree.base.commit, tip)?, foreign })
     }
 
     /// Merges what `scope` covers of `changes` into the project. If that cannot be done it changes
     /// nothing, and returns the files in the way.
     pub(super) fn deliver(
         &self,
-        changes: &Changes,
+        Changes { base, tip, files: all }: Changes,
         scope: Option<&Scope>,
     ) -> Result<Vec<PathBuf>, BoxError> {
-        let Changes { base, tip, files } = changes;
-        let (wanted, strays): (Vec<_>, Vec<_>) =
-            files.iter().cloned().partition(|file| scope.is_none_or(|scope| scope.covers(file)));
-        if wanted.is_empty() {
+        let covered = all.iter().filter(|file| scope.is_none_or(|scope| scope.covers(file)));
+        let files: BTreeSet<_> = covered.cloned().collect();
+        if files.is_empty() {
             return Ok(Vec::new());
         }
-        let _alone = self.one_at_a_time.lock();
-        let stage = self.stage()?;
-        let ours = stage.ask("write-tree", &[])?;
-        let patch = stage.patch(base, tip, if strays.is_empty() { &[] } else { &wanted })?;
-        if patch.split(|byte| *byte == b'\n').any(|line| line == b"new file mode 160000") {
+        let stage = Stage::open(&self.git, &self.root)?;
+        let patch = stage.patch(&base, &tip, files.iter().filter(|_| files.len() < all.len()))?;
+        let gitlink = format!("new file mode {GITLINK}");
+        if patch.split(|byte| *byte == b'\n').any(|line| line == gitlink.as_bytes()) {
             return Err("it holds a nested repository".into());
         }
-        let merge = || {
-            stage.feed("apply", &["--cached", "--3way", "--whitespace=nowarn"], &patch)?;
-            let merged = stage.ask("write-tree", &[])?;
-            if merged != ours {
-                stage.feed(
-                    "apply",
-                    &["--whitespace=nowarn"],
-                    &stage.patch(&ours, &merged, &[])?,
-                )?;
+        let delivery = Delivery { base, patch, files };
+        self.alone(|| {
+            let conflicts = delivery.merge(&stage, || self.fill(&stage))?;
+            if conflicts.is_empty() {
+                self.delivered.lock().extend(delivery.files);
             }
-            Ok(Vec::new())
-        };
-        merge().or_else(|error: BoxError| {
-            let moved = stage.changes(base, ours)?.files;
-            let both: Vec<_> = wanted.into_iter().filter(|file| moved.contains(file)).collect();
-            if both.is_empty() { Err(error) } else { Ok(both) }
+            Ok(conflicts)
         })
     }
 
-    /// Removes a worktree and its branch. Git refuses if it holds anything that is not sealed.
-    pub(super) fn remove(&self, Worktree { path, branch, .. }: &Worktree) -> Result<(), BoxError> {
-        let repository = self.git.at(&self.root)?;
-        let _alone = self.one_at_a_time.lock();
-        repository.run("worktree", [OsStr::new("remove"), path.as_ref()])?;
-        repository.run("update-ref", ["-d", &format!("refs/heads/{branch}")])?;
+    /// Removes a worktree and its branch, unless it holds anything that is not sealed.
+    pub(super) fn remove(&self, worktree: &Worktree) -> Result<(), BoxError> {
+        let stage = worktree.stage.reopen(&self.git)?;
+        if worktree.filled_submodules().count() + stage.unstaged()?.len() > 0 {
+            return Err("it holds work".into());
+        }
+        self.discard(worktree, &stage)
+    }
+
+    /// As `git worktree remove` does, without its three processes.
+    fn discard(&self, worktree: &Worktree, stage: &Stage) -> Result<(), BoxError> {
+        self.alone(|| {
+            stage.ask("update-ref", &["-d", &worktree.reference()])?;
+            Ok(fs::remove_dir_all(&stage.git_dir)?)
+        })?;
+        fs::remove_dir_all(&stage.root).ok();
         // The run's folder goes with its last worktree.
-        path.parent().map(fs::remove_dir);
+        stage.root.parent().map(fs::remove_dir);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use neo_core::text::{clip_middle, one_line};
 use neo_core::{
@@ -13,7 +14,7 @@ use neo_workspace::threads::try_blocking;
 use serde_json::json;
 
 use super::Team;
-use super::checkout::Worktree;
+use super::checkout::{Sealed, Worktree};
 use super::minder::Minder;
 use super::report::list;
 use super::stage::Changes;
@@ -24,11 +25,11 @@ use crate::template::LEADER;
 use crate::{Happening, Scope, TaskState};
 
 const MAX_REPORT_BYTES: usize = 12_000;
-const MAX_SUBJECT_CHARS: usize = 60;
+const MAX_SUBJECT_CHARS: usize = 100;
 const STOPPED: &str = "was stopped before it had finished";
 
-pub(super) async fn carry_out(team: Arc<Team>, task: usize) {
-    let worktree = match make_worktree(&team, task).await {
+pub(super) async fn carry_out(team: Arc<Team>, task: usize, begun: Instant) {
+    let worktree = match make_worktree(&team, task, begun).await {
         Ok(worktree) => worktree,
         Err(error) => {
             return team.recorder.set(
@@ -38,11 +39,19 @@ pub(super) async fn carry_out(team: Arc<Team>, task: usize) {
             );
         }
     };
-    let root = worktree.as_ref().map_or(&team.settings.root, |worktree| &worktree.path).clone();
+    let root = worktree.as_ref().map_or(&*team.settings.root, |worktree| worktree.path()).into();
     let minder = Minder::new(team.clone(), team.owner(task), root);
-    let mut job =
-        Job { team, task, minder, worktree, is_all_in: false, strays: Vec::new(), turns: 0 };
-    let (state, mut detail) = match job.start().await {
+    let mut job = Job {
+        team,
+        task,
+        minder,
+        worktree,
+        is_all_in: false,
+        strays: Vec::new(),
+        foreign: Vec::new(),
+        turns: 0,
+    };
+    let (state, detail) = match job.start().await {
         Ok(mut child) => {
             let ended = job.see_through(&mut child).await;
             child.close().await;
@@ -54,35 +63,45 @@ pub(super) async fn carry_out(team: Arc<Team>, task: usize) {
         Err(failure) => (TaskState::Blocked, failure.reason),
     };
     job.clear_up().await;
-    if !job.strays.is_empty() {
-        let joint = if detail.is_empty() { "" } else { "; " };
-        detail += &format!("{joint}changed outside its scope: {}", list(&job.strays));
+    let mut details = Vec::from_iter(Some(detail).filter(|detail| !detail.is_empty()));
+    for (remark, paths) in [
+        ("changed outside its scope", &job.strays),
+        ("not merged, as part of another repository", &job.foreign),
+    ] {
+        details.extend((!paths.is_empty()).then(|| format!("{remark}: {}", list(paths))));
     }
-    job.team.recorder.set(task, state, &detail);
+    job.team.recorder.set(task, state, &details.join("; "));
 }
 
-async fn make_worktree(team: &Team, task: usize) -> Result<Option<Worktree>, BoxError> {
+async fn make_worktree(
+    team: &Team,
+    task: usize,
+    begun: Instant,
+) -> Result<Option<Arc<Worktree>>, BoxError> {
     let member = &team.template.members[team.owner(task)];
     let Some(checkout) = team.checkout.clone().filter(|_| member.worktree) else { return Ok(None) };
     let name = team.recorder.read(|replay| format!("{}/{}-{}", replay.id, member.name, task + 1));
     let (path, branch) =
         (team.settings.archive.0.join("worktrees").join(&name), format!("neo-team/{name}"));
     let kept = format!("in {}, on the branch {branch}", path.display());
-    let worktree = try_blocking(move || checkout.add(path, branch)).await?;
+    let worktree =
+        try_blocking(move || checkout.add(checkout.snapshot(begun)?, &path, branch)).await?;
     // On record from the start, for the sake of a process that is killed.
     team.recorder.change(|replay| replay.tasks[task].kept = Some(kept));
-    Ok(Some(worktree))
+    Ok(Some(worktree.into()))
 }
 
 struct Job {
     team: Arc<Team>,
     task: usize,
     minder: Arc<Minder>,
-    worktree: Option<Worktree>,
+    worktree: Option<Arc<Worktree>>,
     /// Whether all of the worktree's work has reached the project.
     is_all_in: bool,
     /// What its commands changed outside its scope.
     strays: Vec<String>,
+    /// Folders in its worktree that belong to other repositories.
+    foreign: Vec<String>,
     turns: usize,
 }
 
@@ -104,7 +123,7 @@ impl Job {
             read_only: role.read_only,
             parent: team.link.status(),
             member: Some(member.name.clone()),
-            worktree: self.worktree.as_ref().map(|worktree| worktree.path.clone()),
+            worktree: self.worktree.as_ref().map(|worktree| worktree.path().into()),
         };
         let agent = team.supervisor.admit(&request, &team.link).await?.layer(self.minder.clone());
         let send_message = SendMessage { team: team.clone(), from: member.name.clone() };
@@ -238,13 +257,15 @@ impl Job {
     }
 
     async fn deliver(&mut self) -> Result<Vec<String>, BoxError> {
-        let Some((changes, checkout)) = self.seal().await?.zip(self.team.checkout.clone()) else {
+        let Some((sealed, checkout)) = self.seal().await?.zip(self.team.checkout.clone()) else {
             return Ok(Vec::new());
         };
+        let Sealed { changes, foreign } = sealed;
+        self.foreign = shown(&foreign);
         let scope = self.team.scope(self.team.owner(self.task));
         let files = self.account_for(&changes.files, scope.as_ref());
-        let conflicts = try_blocking(move || checkout.deliver(&changes, scope.as_ref())).await?;
-        let conflicts: Vec<_> = conflicts.iter().map(|path| path.display().to_string()).collect();
+        let conflicts = try_blocking(move || checkout.deliver(changes, scope.as_ref())).await?;
+        let conflicts = shown(&conflicts);
         self.is_all_in = conflicts.is_empty() && self.strays.is_empty();
         let files = if conflicts.is_empty() { files } else { Vec::new() };
         let merge = Happening::Merge { task: self.task + 1, files, conflicts: conflicts.clone() };
@@ -252,20 +273,12 @@ impl Job {
         Ok(conflicts)
     }
 
-    async fn seal(&self) -> Result<Option<Changes>, BoxError> {
+    async fn seal(&self) -> Result<Option<Sealed>, BoxError> {
         let Some((worktree, checkout)) = self.worktree.clone().zip(self.team.checkout.clone())
         else {
             return Ok(None);
         };
-        let written: Vec<_> = self
-            .minder
-            .state
-            .lock()
-            .written
-            .iter()
-            .filter(|it| it.is_relative())
-            .cloned()
-            .collect();
+        let written = self.minder.state.lock().written.clone();
         let subject = one_line(&self.team.template.tasks[self.task].subject, 72);
         try_blocking(move || checkout.seal(&worktree, &written, &subject).map(Some)).await
     }
@@ -297,8 +310,8 @@ impl Job {
         let Some(checkout) = self.team.checkout.clone() else { return };
         let (team, task) = (self.team.clone(), self.task);
         if let Some(worktree) = self.worktree.clone() {
-            let is_spent =
-                self.is_all_in || matches!(self.seal().await, Ok(Some(it)) if it.files.is_empty());
+            let is_spent = self.is_all_in
+                || matches!(self.seal().await, Ok(Some(it)) if it.changes.files.is_empty());
             if is_spent && try_blocking(move || checkout.remove(&worktree)).await.is_ok() {
                 team.recorder.change(|replay| replay.tasks[task].kept = None);
             }
@@ -311,6 +324,10 @@ impl Job {
             self.account_for(&files, team.scope(member).as_ref());
         }
     }
+}
+
+fn shown(paths: &[PathBuf]) -> Vec<String> {
+    paths.iter().map(|path| path.display().to_string()).collect()
 }
 
 /// Whether somebody other than `member` is known, or is likely, to have changed `file`.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use neo_core::text::one_line;
 use neo_core::{
@@ -14,6 +15,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::Team;
+use super::checkout::Snapshot;
 use super::status::Status;
 use crate::Happening;
 
@@ -26,7 +28,7 @@ pub(super) struct Minder {
     root: PathBuf,
     pub(super) state: Mutex<State>,
     /// The project before its first command, if it shares the project's folder and has a scope.
-    pub(super) baseline: OnceCell<Option<String>>,
+    pub(super) baseline: OnceCell<Option<Arc<Snapshot>>>,
 }
 
 #[derive(Default)]
@@ -86,8 +88,9 @@ impl Minder {
                 self.name()
             ))
         };
+        let now = Instant::now();
         let snapshot =
-            || async { try_blocking(move || checkout.snapshot()).await.inspect_err(warn).ok() };
+            || async { try_blocking(move || checkout.snapshot(now)).await.inspect_err(warn).ok() };
         self.baseline.get_or_init(snapshot).await;
     }
 }

@@ -5,6 +5,7 @@
 
 mod briefing;
 mod checkout;
+mod delivery;
 mod desk;
 mod job;
 mod minder;
@@ -15,7 +16,6 @@ mod stage;
 mod status;
 mod tools;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use neo_core::{BoxError, Link};
@@ -56,7 +56,7 @@ impl Team {
         settings: Arc<Settings>,
         leader: &Link,
     ) -> Result<Arc<Self>, BoxError> {
-        let mut template = fit(template, &settings.root)?;
+        let mut template = fit(template, &settings)?;
         let (scopes, goal) = take_scopes(goal, &template)?;
         for (member, scope) in scopes {
             template.members[member].file_scope = Some(scope);
@@ -119,13 +119,13 @@ impl Team {
     }
 }
 
-/// `template`, with its scopes fitted to the project at `root`.
-pub(crate) fn fit(mut template: Template, root: &Path) -> Result<Template, String> {
+/// `template`, with its scopes fitted to the project.
+pub(crate) fn fit(mut template: Template, settings: &Settings) -> Result<Template, String> {
     for member in &mut template.members {
         if let Some((scope, candidates)) =
             member.file_scope.as_mut().zip(member.scope_candidates.take())
         {
-            *scope = scope.fitted(&candidates, root)?;
+            *scope = scope.fitted(&candidates, &settings.root, &settings.cwd)?;
         }
     }
     Ok(template)
@@ -135,9 +135,10 @@ pub(crate) fn fit(mut template: Template, root: &Path) -> Result<Template, Strin
 fn take_scopes(text: &str, template: &Template) -> Result<(Vec<(usize, Scope)>, String), String> {
     let (mut scopes, mut rest) = (Vec::new(), Vec::new());
     for line in text.lines() {
-        let Some((member, globs)) =
-            line.trim().strip_prefix(SCOPE_LINE).and_then(|it| it.split_once(':'))
-        else {
+        let plain = line.trim_start().trim_start_matches(['-', '*', '`', ' ']);
+        let parts = plain.strip_prefix(SCOPE_LINE).and_then(|it| it.split_once(':'));
+        // "SCOPE OF WORK:" is a heading.
+        let Some((member, globs)) = parts.filter(|(member, _)| !member.trim().contains(' ')) else {
             rest.push(line);
             continue;
         };

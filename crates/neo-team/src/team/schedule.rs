@@ -19,7 +19,8 @@ impl Team {
                 Some(task) if next_start <= Instant::now() => {
                     self.begin(task);
                     next_start = Instant::now() + self.template.stagger();
-                    let job = tokio::spawn(job::carry_out(self.clone(), task));
+                    let job =
+                        tokio::spawn(job::carry_out(self.clone(), task, Instant::now().into()));
                     jobs.push(async move { (task, job.await) });
                     continue;
                 }

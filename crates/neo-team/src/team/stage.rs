@@ -1,15 +1,23 @@
 //! Turning a working tree's files into commits and patches, without touching its own index.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{Seek, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 
 use neo_core::BoxError;
-use neo_workspace::git::Repository;
+use neo_workspace::git::{Git, Repository};
 use tempfile::TempDir;
+
+/// How git marks a submodule.
+pub(super) const GITLINK: &str = "160000";
+/// With a whole file as its context, a patch cannot land in the wrong place.
+const WHOLE_FILES: &str = "--unified=10000000";
 
 /// The difference between two commits.
 pub(super) struct Changes {
@@ -18,55 +26,73 @@ pub(super) struct Changes {
     pub(super) files: Vec<PathBuf>,
 }
 
-/// A private copy of a working tree's index, which spares hashing the files that have not changed.
-pub(super) struct Index(TempDir);
-
-impl Index {
-    /// Of `repository`, whose root is `folder`.
-    pub(super) fn copy(repository: &Repository, folder: &Path) -> Result<Arc<Self>, BoxError> {
-        let original = repository.run("rev-parse", ["--git-path", "index"])?;
-        let original = folder.join(OsStr::from_bytes(original.trim_ascii_end()));
-        let index = Self(tempfile::tempdir()?);
-        // Git trusts a file's recorded size and time only if the index is younger.
-        if let Ok(written) = original.metadata().and_then(|found| found.modified()) {
-            fs::copy(original, index.path())?;
-            File::open(index.path())?.set_modified(written)?;
-        }
-        Ok(index.into())
-    }
-
-    fn path(&self) -> PathBuf {
-        self.0.path().join("index")
-    }
-}
-
-/// A working tree's files, staged in an index of our own.
+/// A working tree, with an index of our own. It begins as a copy of the real one, which spares
+/// hashing the files that have not changed.
 pub(super) struct Stage {
     pub(super) repository: Repository,
-    index: Arc<Index>,
+    pub(super) root: PathBuf,
+    pub(super) git_dir: PathBuf,
+    scratch: Arc<TempDir>,
 }
 
 impl Stage {
-    /// Leaves out nested repositories, and changes to the files that are `hidden`.
-    pub(super) fn of(
-        repository: Repository,
-        index: Arc<Index>,
-        hidden: impl Fn(&Path) -> bool,
-    ) -> Result<Self, BoxError> {
-        let stage = Self { repository, index };
-        let changed =
-            stage.run("ls-files", &["-z", "--modified", "--others", "--exclude-standard"], None)?;
-        let names = changed.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-        let left_out = names.filter_map(|name| {
-            let path = Path::new(OsStr::from_bytes(name));
-            (name.ends_with(b"/") || hidden(path)).then_some(path)
-        });
-        let mut args = Vec::from(["--all", "--", "."].map(OsString::from));
-        args.extend(left_out.map(|path| pathspec("exclude,literal", path)));
-        if !changed.is_empty() {
-            stage.run("add", &args, None)?;
-        }
+    pub(super) fn open(git: &Git, root: &Path) -> Result<Self, BoxError> {
+        let entry = root.join(".git");
+        let pointer = fs::read(&entry).unwrap_or_default();
+        let named = pointer.trim_ascii_end().strip_prefix(b"gitdir: ");
+        let git_dir = named.map_or(entry, |dir| root.join(OsStr::from_bytes(dir)));
+        let scratch = tempfile::tempdir()?.into();
+        let stage = Self { repository: git.at(root)?, root: root.into(), git_dir, scratch };
+        copy_index(&stage.git_dir, stage.scratch.path())?;
         Ok(stage)
+    }
+
+    /// The same index, with the repository's config read again.
+    pub(super) fn reopen(&self, git: &Git) -> Result<Self, BoxError> {
+        let (root, git_dir) = (self.root.clone(), self.git_dir.clone());
+        Ok(Self { repository: git.at(&root)?, root, git_dir, scratch: self.scratch.clone() })
+    }
+
+    /// Makes the real index a copy of ours. Only for a worktree that Neo made.
+    pub(super) fn publish(&self) -> io::Result<()> {
+        copy_index(self.scratch.path(), &self.git_dir)
+    }
+
+    /// The files that differ from the index, and nested repositories with a closing `/`.
+    pub(super) fn unstaged(&self) -> Result<Vec<PathBuf>, BoxError> {
+        let args = ["-z", "--modified", "--others", "--exclude-standard"];
+        let listing = output(self.command("ls-files").args(args))?;
+        let names = listing.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
+    /// Stages all that is not `hidden`, and the `forced` files even if git ignores them. Returns
+    /// the nested repositories, which it leaves out.
+    pub(super) fn fill<'a>(
+        &self,
+        forced: impl IntoIterator<Item = &'a PathBuf>,
+        hidden: impl Fn(&Path) -> bool,
+    ) -> Result<BTreeSet<PathBuf>, BoxError> {
+        let (nested, changed): (BTreeSet<_>, BTreeSet<_>) = (self.unstaged()?.into_iter())
+            .partition(|path| path.as_os_str().as_bytes().ends_with(b"/"));
+        if !changed.is_empty() {
+            let left_out = changed.iter().filter(|path| hidden(path)).chain(&nested);
+            let left_out = left_out.map(|path| pathspec("exclude,literal", path));
+            output(self.command("add").args(["--all", "--sparse", "--", "."]).args(left_out))?;
+        }
+        let is_missed = |path: &&PathBuf| {
+            let file = self.root.join(path);
+            let is_nested = nested.iter().any(|folder| path.starts_with(folder));
+            !(changed.contains(*path) || hidden(path) || is_nested)
+                && file.canonicalize().is_ok_and(|real| real == file && real.is_file())
+        };
+        let missed = forced.into_iter().filter(is_missed);
+        let list: Vec<u8> =
+            missed.flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        if !list.is_empty() {
+            self.feed("update-index", &["--add", "-z", "--stdin"], &list)?;
+        }
+        Ok(nested)
     }
 
     /// A commit of what is staged, after HEAD and `others`; or HEAD itself, if it would add nothing.
@@ -93,20 +119,20 @@ impl Stage {
         Ok(Changes { base: base.into(), tip, files })
     }
 
-    pub(super) fn patch(
+    /// For all files, unless `only` names some.
+    pub(super) fn patch<'a>(
         &self,
         from: &str,
         to: &str,
-        only: &[PathBuf],
+        only: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<Vec<u8>, BoxError> {
-        let args = ["-r", "-p", "--binary", "--full-index", from, to, "--"].map(OsString::from);
-        let args: Vec<_> =
-            args.into_iter().chain(only.iter().map(|path| pathspec("literal", path))).collect();
-        self.run("diff-tree", &args, None)
+        let args = ["-r", WHOLE_FILES, "--binary", "--full-index", from, to, "--"];
+        let only = only.into_iter().map(|path| pathspec("literal", path));
+        output(self.command("diff-tree").args(args).args(only))
     }
 
     pub(super) fn ask(&self, subcommand: &str, args: &[&str]) -> Result<String, BoxError> {
-        Ok(String::from_utf8_lossy(&self.run(subcommand, args, None)?).trim().into())
+        Ok(String::from_utf8_lossy(&output(self.command(subcommand).args(args))?).trim().into())
     }
 
     pub(super) fn feed(
@@ -115,35 +141,40 @@ impl Stage {
         args: &[&str],
         input: &[u8],
     ) -> Result<(), BoxError> {
-        let mut file = tempfile::tempfile_in(&self.index.0)?;
+        let mut file = tempfile::tempfile_in(self.scratch.path())?;
         file.write_all(input)?;
         file.rewind()?;
-        self.run(subcommand, args, Some(file)).map(drop)
+        // In a group of its own, Ctrl+C cannot stop it half way through the user's files.
+        output(self.command(subcommand).args(args).stdin(file).process_group(0)).map(drop)
     }
 
-    fn run(
-        &self,
-        subcommand: &str,
-        args: &[impl AsRef<OsStr>],
-        input: Option<File>,
-    ) -> Result<Vec<u8>, BoxError> {
+    fn command(&self, subcommand: &str) -> Command {
         let mut command = self.repository.command(subcommand);
-        command.args(args).env("GIT_INDEX_FILE", self.index.path());
+        command.env("GIT_INDEX_FILE", self.scratch.path().join("index"));
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "Neo");
             command.env(format!("GIT_{role}_EMAIL"), "neo@localhost");
         }
-        if let Some(input) = input {
-            command.stdin(input);
-        }
-        let output = command.output()?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        output
-            .status
-            .success()
-            .then_some(output.stdout)
-            .ok_or_else(|| format!("git {subcommand}: {}", said.trim()).into())
+        command
     }
+}
+
+/// What a git command prints, if it succeeds.
+pub(super) fn output(command: &mut Command) -> Result<Vec<u8>, BoxError> {
+    let output = command.output()?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(format!("git: {}", String::from_utf8_lossy(&output.stderr).trim()).into())
+}
+
+fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+    let (from, copy) = (from.join("index"), tempfile::NamedTempFile::new_in(to)?);
+    let Ok(mut original) = File::open(from) else { return Ok(()) };
+    io::copy(&mut original, &mut copy.as_file())?;
+    // Git trusts a file's recorded size and time only if the index is younger.
+    copy.as_file().set_modified(original.metadata()?.modified()?)?;
+    Ok(copy.persist(to.join("index")).map(drop)?)
 }
 
 fn pathspec(magic: &str, path: &Path) -> OsString {

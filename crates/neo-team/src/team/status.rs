@@ -20,9 +20,10 @@ impl Status {
     pub(super) fn find(report: &str) -> Option<(Self, String)> {
         report.lines().rev().find_map(|line| {
             let line = line.replace(['*', '`'], "");
-            let line = line.trim_start_matches(['#', '-', '_', ' ', '\t']);
-            // "Build status: done" is none.
-            let rest = after(line, "STATUS:").or_else(|| Some(line.split_once("STATUS:")?.1))?;
+            let line = line.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '>');
+            // It opens a sentence: "I cannot report STATUS: DONE" is none.
+            let later = || Some(line.split_once(". STATUS:").or(line.split_once("! STATUS:"))?.1);
+            let rest = after(line, "STATUS:").or_else(later)?;
             [Self::Done, Self::Blocked, Self::NeedsContext].into_iter().find_map(|status| {
                 let reason = after(rest.trim_start(), status.word())?;
                 Some((

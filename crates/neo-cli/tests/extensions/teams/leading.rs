@@ -104,7 +104,7 @@ fn a_member_without_a_status_is_reminded_once_and_then_counts_as_blocked() {
     let scripts = || {
         [
             ("ann", vec![vec![say("All that I found.")], vec![say("status: done")]]),
-            ("bob", vec![vec![say("Build status: done")]]),
+            ("bob", vec![vec![say("Build status: done\nI cannot report STATUS: DONE yet.")]]),
         ]
     };
     let server = troupe(scripts());

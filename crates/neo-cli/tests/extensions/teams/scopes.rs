@@ -56,7 +56,7 @@ fn a_stray_in_the_shared_folder_is_reported_and_a_teammates_work_is_not() {
 fn a_shipped_scope_gains_the_folders_that_the_project_has_and_the_leader_can_replace_it() {
     let project = shop();
     project.write("client/app.js", "").write("server/main.go", "");
-    let goal = "Add a wish list\nSCOPE backend: lib/**, go.mod";
+    let goal = "SCOPE OF WORK: a wish list\n- `SCOPE backend: lib/**, go.mod`";
     let start =
         vec![call("agent", json!({ "team": "Fullstack-Build", "prompt": goal, "agent": "" }))];
     let server = troupe([(
@@ -142,4 +142,38 @@ fn a_file_that_a_command_only_staged_does_not_arrive() {
     let server = troupe([("ann", vec![vec![bash(stage)], done("Done.")])]);
     run_team(&project, &server, "crew").success();
     assert_eq!((project.read("neo.yaml"), project.read("a.txt")), (None, Some(String::new())));
+}
+
+#[test]
+fn from_a_subfolder_members_start_there_and_shipped_scopes_are_fitted_to_it() {
+    let project = shop();
+    project.write("apps/shop/client/app.js", "").write("apps/shop/neo.yaml", "effort: low\n");
+    let is_confined = neo_sandbox::Sandbox::is_available();
+    let backend = vec![write("src/api/a.js", "a"), bash("echo 'effort: high' > neo.yaml")];
+    let server = troupe([
+        ("frontend", vec![vec![write("client/b.js", "b")], done("Done.")]),
+        ("backend", vec![backend, done("Done.")]),
+        ("leader", vec![tell("fullstack-build", "reviewer", "APPROVE"), vec![say("Built.")]]),
+    ]);
+    let mode = if is_confined { "--mode=auto" } else { "--mode=trusted" };
+    let run = neo(&project, &server)
+        .current_dir(project.root.join("apps/shop"))
+        .finish(["team", "run", "fullstack-build", "Go", "--json", mode])
+        .success();
+    assert_eq!(project.read("apps/shop/src/api/a.js").unwrap(), "a");
+    assert_eq!(project.read("apps/shop/client/b.js").unwrap(), "b");
+    // The sandbox guards the settings in force, as it does from the leader.
+    assert_eq!(events(&run, "scope_denied").is_empty(), is_confined);
+}
+
+#[test]
+fn a_scope_holds_when_neos_folder_is_reached_through_a_link() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann", "fileScope": ["a"], "worktree": true }]));
+    let link = project.home.join("dotfiles");
+    std::os::unix::fs::symlink(".neo", &link).unwrap();
+    let server = troupe([("ann", vec![vec![write("a", "a")], done("Done.")])]);
+    let args = ["team", "run", "crew", "Go", "--mode=trusted"];
+    neo(&project, &server).env("NEO_HOME", link).finish(args).success();
+    assert_eq!(project.read("a").unwrap(), "a");
 }
