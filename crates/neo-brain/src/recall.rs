@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::{array, fmt};
 
-use neo_core::text::count;
+use neo_core::text::{composed, count};
 use neo_workspace::{excerpt, threads};
 use regex::{Regex, RegexBuilder};
 
@@ -29,7 +29,7 @@ impl Brain {
         if question.trim().is_empty() {
             return Err(Error::NoQuestion);
         }
-        let terms = terms(question, &self.defaults.text("memory/common-words.txt")?);
+        let terms = terms(&composed(question), &self.defaults.text("memory/common-words.txt")?);
         let pattern =
             |term: &String| RegexBuilder::new(&regex::escape(term)).case_insensitive(true).build();
         let patterns: Vec<Regex> = terms.iter().flat_map(pattern).collect();
@@ -90,6 +90,7 @@ fn search(files: &[(usize, PathBuf)], patterns: &[Regex]) -> Vec<Hit> {
             break;
         }
         let text = disk::text(path).unwrap_or_default();
+        let text = composed(&text);
         if !wanted.into_iter().any(|term| patterns[term].is_match(&text)) {
             continue;
         }

@@ -45,10 +45,12 @@ impl Host {
             stdin,
             stdout: Output {
                 is_terminal: io::stdout().is_terminal(),
+                size: || size_of(io::stdout()),
                 writer: Box::new(io::stdout()),
             },
             stderr: Output {
                 is_terminal: io::stderr().is_terminal(),
+                size: || size_of(io::stderr()),
                 writer: Box::new(io::stderr()),
             },
         }
@@ -71,14 +73,21 @@ pub enum Input {
 pub struct Output {
     /// Whether a person reads it on a terminal.
     pub is_terminal: bool,
+    /// That terminal's columns and rows at present.
+    pub size: fn() -> Option<(usize, usize)>,
     /// Where it goes.
     pub writer: Box<dyn Write + Send>,
+}
+
+fn size_of(terminal: impl AsFd) -> Option<(usize, usize)> {
+    let size = rustix::termios::tcgetwinsize(terminal).ok()?;
+    (size.ws_col > 0 && size.ws_row > 0).then(|| (size.ws_col.into(), size.ws_row.into()))
 }
 
 impl Default for Output {
     /// Goes nowhere.
     fn default() -> Self {
-        Self { is_terminal: false, writer: Box::new(io::sink()) }
+        Self { is_terminal: false, size: || None, writer: Box::new(io::sink()) }
     }
 }
 
@@ -89,6 +98,11 @@ impl Output {
         let text = if self.is_terminal { neo_core::text::inert(text) } else { text.into() };
         self.writer.write_all(format!("{text}\n").as_bytes())?;
         self.writer.flush()
+    }
+
+    /// How wide a line can be without wrapping.
+    pub(crate) fn columns(&self) -> usize {
+        (self.size)().map_or(usize::MAX, |(columns, _)| columns)
     }
 
     /// As [`line`](Self::line), for a diagnostic, whose own failure has nowhere to be reported.

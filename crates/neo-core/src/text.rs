@@ -25,6 +25,11 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     chars.into_iter().collect()
 }
 
+/// `text` in Unicode's composed form, so that an `é` matches however it was typed.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text)
+}
+
 /// `text` made safe for a terminal: whatever could move the cursor, start an escape sequence or
 /// reorder a line is shown as a visible symbol. Newlines and tabs stay.
 pub fn inert(text: &str) -> Cow<'_, str> {

@@ -14,7 +14,7 @@ struct Word {
 impl Words {
     /// Splits `text`.
     pub fn of(text: &str) -> Self {
-        let text = text.to_lowercase().replace('’', "'");
+        let text = crate::text::composed(text).to_lowercase().replace('’', "'");
         let prose = text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2));
         let mut words = Vec::new();
         for line in prose.collect::<Vec<_>>().join(" \u{fffc} ").lines() {

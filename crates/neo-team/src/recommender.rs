@@ -7,7 +7,6 @@ use neo_workspace::Defaults;
 use serde::Deserialize;
 
 const MANY_FILES: usize = 5;
-const MANY_LAYERS: usize = 2;
 /// A longer prompt is mostly something pasted.
 const MAX_BYTES: usize = 16_000;
 
@@ -19,8 +18,8 @@ struct Signs {
     /// What marks a task as small, or the user as wanting no team.
     against: Vec<String>,
     layers: Vec<Vec<String>>,
-    /// What names two layers at once.
-    full_stack: Vec<String>,
+    /// Ways to name both ends outright. Each needs a phrase from every one of its lists.
+    full_stack: Vec<Vec<Vec<String>>>,
     /// What a number may count.
     files: Vec<String>,
     /// The numbers in words that are large enough.
@@ -43,6 +42,8 @@ struct Candidate {
 enum Size {
     Files,
     Layers,
+    /// Enough for a word as common as "add": one end alone often mentions the other.
+    FullStack,
     Everywhere,
 }
 
@@ -58,12 +59,12 @@ pub(crate) fn recommend(prompt: &str, defaults: &Defaults) -> Option<String> {
     if signs.questions.iter().any(|word| word == opening) || has_any(&signs.against) {
         return None;
     }
+    let layers = signs.layers.iter().filter(|it| has_any(it)).count();
+    let is_full_stack = signs.full_stack.iter().any(|parts| parts.iter().all(has_any));
     let is_large = |size: &Size| match size {
         Size::Files => named_files(prompt) >= MANY_FILES || counts_many_files(&words, &signs),
-        Size::Layers => {
-            has_any(&signs.full_stack)
-                || signs.layers.iter().filter(|it| has_any(it)).count() >= MANY_LAYERS
-        }
+        Size::Layers => is_full_stack || layers >= 2,
+        Size::FullStack => is_full_stack || layers >= 3,
         Size::Everywhere => has_any(&signs.everywhere),
     };
     let fitting =
@@ -113,6 +114,10 @@ mod tests {
             "The UI shows a 500 from the API",
             "Implement the /health endpoint",
             "Add an index to the database",
+            "Add a spinner to the UI while the API call runs",
+            "Make the server log each request",
+            "Add a button that works everywhere",
+            "Remove the unused import everywhere",
             "Migrate this test to pytest",
             "Update a.rs, b.rs and c.rs",
             "Update the version in Cargo.toml from 1.2.3 to 1.2.4",
@@ -145,6 +150,19 @@ mod tests {
                 "migration",
                 "Update `user.rs`, `cart.rs`, order.rs, tax.rs and @src/pay.rs to the new logger",
             ),
+            (
+                "fullstack-build",
+                "add profiles with a frontend page, backend API and a security review",
+            ),
+            ("fullstack-build", "I want a full-stack todo app with login"),
+            (
+                "fullstack-build",
+                "Implement billing: webhooks on the server, a screen and the schema",
+            ),
+            ("fullstack-build", "Create an admin area in Vue, and the Django views behind it"),
+            ("migration", "We need to replace moment with date-fns, it's about 80 files"),
+            ("migration", "convert every test in the project from mocha to vitest"),
+            ("review-panel", "do a thorough review of the entire repo"),
             ("review-panel", "Review these twenty files before the release"),
             ("review-panel", "Audit the API and the database layer"),
             ("debug-hunt", "Track down why orders vanish between the UI and the database"),

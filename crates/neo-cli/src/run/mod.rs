@@ -32,6 +32,7 @@ pub(crate) async fn run(
 ) -> anyhow::Result<u8> {
     let started = Instant::now();
     let mut stop = Stop::new(args.timeout)?;
+    let columns = invocation.stdout.columns();
     let stdout = Printer::new(std::mem::take(&mut invocation.stdout));
     let mut report = Report::default();
 
@@ -67,7 +68,7 @@ pub(crate) async fn run(
     } else if args.stream_json {
         serde_json::to_string(&LastLine::Result(&report))?
     } else {
-        report.text()
+        report.text(columns)
     };
     if !result.is_empty() {
         stdout.print(redactor.redact(&result).into());

@@ -74,9 +74,9 @@ impl Report {
     }
 
     /// The result for a person to read.
-    pub(super) fn text(&self) -> String {
+    pub(super) fn text(&self, columns: usize) -> String {
         let Some(team) = &self.team else { return self.answer.clone() };
-        format!("{}\n\n{}", crate::team::frame(team), self.answer).trim_end().into()
+        format!("{}\n\n{}", crate::team::frame(team, columns), self.answer).trim_end().into()
     }
 
     /// Marks the run as failed. The first reason is the one that counts.

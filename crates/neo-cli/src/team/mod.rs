@@ -14,10 +14,12 @@ use crate::args::RunArgs;
 use crate::dispatch::{BadUsage, Invocation, SUCCESS, on_runtime};
 use crate::places::Places;
 use crate::{Output, run};
+use views::clip;
 pub(crate) use views::dashboard as frame;
 
 const REFRESH: Duration = Duration::from_secs(1);
-const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";
+const CLEAR_LINE: &[u8] = b"\x1b[2K";
+const CLEAR_BELOW: &[u8] = b"\x1b[J";
 const NO_RUNS: &str = "no team has run yet; start one with `neo team run <template> <goal>`";
 
 #[derive(Subcommand)]
@@ -70,11 +72,11 @@ pub(crate) fn run(command: TeamCommand, invocation: &mut Invocation) -> anyhow::
             return on_runtime(run::run(run, Some(Commission::new(&template)), invocation));
         }
         TeamCommand::Dashboard { name, once } => {
-            let mut team = find_team(&archive, name.as_deref())?;
+            let team = find_team(&archive, name.as_deref())?;
             if !once && invocation.stdout.is_terminal {
-                team = watch(team, &archive, &mut invocation.stdout)?;
+                return watch(team, &archive, &mut invocation.stdout).map(|()| SUCCESS);
             }
-            views::dashboard(&team)
+            views::dashboard(&team, invocation.stdout.columns())
         }
         TeamCommand::List => {
             let templates = templates(&places);
@@ -83,7 +85,7 @@ pub(crate) fn run(command: TeamCommand, invocation: &mut Invocation) -> anyhow::
             views::templates(&templates)
         }
         TeamCommand::Replay { run: Some(run) } => {
-            views::replay(&find_run(archive.replays(), &run)?)
+            views::replay(&find_run(archive.replays(), &run)?, invocation.stdout.columns())
         }
         TeamCommand::Replay { run: None } => view_all(&archive, views::runs),
         TeamCommand::Compare => view_all(&archive, views::comparison),
@@ -119,18 +121,31 @@ fn find_team(archive: &Archive, name: Option<&str>) -> anyhow::Result<Replay> {
     }
 }
 
-/// Redraws `team` while it runs, and returns its last state.
-fn watch(mut team: Replay, archive: &Archive, screen: &mut Output) -> anyhow::Result<Replay> {
-    let mut clear = "";
-    while team.outcome.is_none() {
-        clear = CLEAR_SCREEN;
-        screen.writer.write_all(clear.as_bytes())?;
-        screen.line(views::dashboard(&team))?;
+/// Redraws `team` in place until it has ended.
+fn watch(mut team: Replay, archive: &Archive, screen: &mut Output) -> anyhow::Result<()> {
+    loop {
+        let (columns, rows) = (screen.size)().unwrap_or((usize::MAX, usize::MAX));
+        let frame = views::dashboard(&team, columns);
+        let is_last = team.outcome.is_some();
+        // The cursor can go back only over lines that neither wrap nor leave the screen.
+        let lines: Vec<_> = match is_last {
+            true => frame.lines().map(Into::into).collect(),
+            false => frame.lines().take(rows.max(2) - 1).map(|it| clip(it, columns)).collect(),
+        };
+        // Line by line, as some terminals add a screen that is cleared to their history.
+        for line in &lines {
+            screen.writer.write_all(CLEAR_LINE)?;
+            screen.line(line)?;
+        }
+        screen.writer.write_all(CLEAR_BELOW)?;
+        screen.writer.flush()?;
+        if is_last {
+            return Ok(());
+        }
         std::thread::sleep(REFRESH);
         team = find_team(archive, Some(&team.team))?;
+        write!(screen.writer, "\r\x1b[{}A", lines.len())?;
     }
-    screen.writer.write_all(clear.as_bytes())?;
-    Ok(team)
 }
 
 fn find_run(replays: Vec<Replay>, typed: &str) -> anyhow::Result<Replay> {

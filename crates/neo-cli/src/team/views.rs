@@ -8,11 +8,13 @@ use neo_team::{
     Ending, Happening, Lesson, LessonKind, MemberRecord, Moment, Replay, TaskRecord, TaskState,
     Templates,
 };
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
 use crate::places::Places;
 use crate::table::table;
 
-const BAR_CELLS: u32 = 20;
+const MAX_BAR_CELLS: usize = 20;
 const MAX_CELL_CHARS: usize = 60;
 const MAX_ACTIVITY_CHARS: usize = 36;
 
@@ -24,7 +26,10 @@ pub(super) fn templates(templates: &Templates) -> String {
     }))
 }
 
-pub(crate) fn dashboard(replay: &Replay) -> String {
+/// All but the closing notes, whose paths must stay whole, fits in `columns`.
+pub(crate) fn dashboard(replay: &Replay, columns: usize) -> String {
+    // What is left once the figures beside it have their room.
+    let cells = columns.saturating_sub(36).clamp(4, MAX_BAR_CELLS) as u32;
     let progress = format!("{}/{} tasks", replay.completed(), replay.tasks.len());
     let spend = format!("{} tokens", tokens(replay.tokens()));
     let title = [replay.team.clone(), outcome(replay), timing(replay.duration()), progress, spend];
@@ -34,10 +39,17 @@ pub(crate) fn dashboard(replay: &Replay) -> String {
         let time = replay.time_on(replay.tasks_of(&member.name));
         let (used, cost) = (tokens(member.tokens()), cost(member.spend.cost_usd));
         let activity = one_line(&member.activity, MAX_ACTIVITY_CHARS);
-        [member.name.clone(), bar(replay, &member.name), timing(time), used, cost, activity]
+        [member.name.clone(), bar(replay, &member.name, cells), timing(time), used, cost, activity]
     };
     let members = headed(
-        ["MEMBER", "TIMELINE", "TIME", "TOKENS", "COST", "LAST ACTION"],
+        [
+            "MEMBER",
+            if cells < 8 { "" } else { "TIMELINE" },
+            "TIME",
+            "TOKENS",
+            "COST",
+            "LAST ACTION",
+        ],
         replay.members.iter().map(member),
     );
     let task = |(task, number): (&TaskRecord, usize)| {
@@ -61,20 +73,27 @@ pub(crate) fn dashboard(replay: &Replay) -> String {
             notes += &format!("\n{number} {}: {note}", task.owner);
         }
     }
-    let frame = format!(
-        "{}\n{}\n\n{members}\n\n{tasks}\n{notes}",
-        title.join(" · "),
-        one_line(&replay.goal, 80)
-    );
-    frame.trim_end().into()
+    let frame =
+        format!("{}\n{}\n\n{members}\n\n{tasks}", title.join(" · "), one_line(&replay.goal, 80));
+    let frame: String = frame.lines().map(|line| clip(line, columns) + "\n").collect();
+    (frame + &notes).trim_end().into()
 }
 
-pub(super) fn replay(replay: &Replay) -> String {
+/// `line`, cut to `columns`.
+pub(super) fn clip(line: &str, columns: usize) -> String {
+    let line = text::inert(line);
+    if line.width() <= columns {
+        return line.into();
+    }
+    format!("{}…", line.unicode_truncate(columns.saturating_sub(1)).0)
+}
+
+pub(super) fn replay(replay: &Replay, columns: usize) -> String {
     let event = |Moment { ts, agent_id, what }: &Moment| {
         [timing(replay.offset(*ts)), agent_id.clone(), happening(what)]
     };
     let events = headed(["AT", "WHO", "WHAT"], replay.events.iter().map(event));
-    format!("{} in {}\n{}\n\n{events}", replay.id, replay.cwd, dashboard(replay))
+    format!("{} in {}\n{}\n\n{events}", replay.id, replay.cwd, dashboard(replay, columns))
 }
 
 pub(super) fn runs(replays: &[Replay]) -> String {
@@ -165,15 +184,15 @@ fn state(replay: &Replay, task: &TaskRecord) -> String {
 }
 
 /// When `member` was at work, across the whole run.
-fn bar(replay: &Replay, member: &str) -> String {
-    let (end, cell) = (replay.until(), replay.duration() / BAR_CELLS);
+fn bar(replay: &Replay, member: &str, cells: u32) -> String {
+    let (end, cell) = (replay.until(), replay.duration() / cells);
     let is_busy = |index: u32| {
         replay.tasks_of(member).flat_map(|task| &task.spans).any(|span| {
             replay.offset(span.from) < cell * (index + 1)
                 && replay.offset(span.to.unwrap_or(end)) >= cell * index
         })
     };
-    (0..BAR_CELLS).map(|index| if is_busy(index) { '█' } else { '·' }).collect()
+    (0..cells).map(|index| if is_busy(index) { '█' } else { '·' }).collect()
 }
 
 fn happening(what: &Happening) -> String {

@@ -87,6 +87,15 @@ fn recall_prefers_identifiers_and_the_newest_and_stops_at_forty_hits_a_term() {
 }
 
 #[test]
+fn recall_finds_an_accent_however_it_is_spelt() {
+    let project = project();
+    project.write(".neo/brain/topics/people.md", "Zoë owns billing\nAsk Zoe\u{308} first\n");
+    for name in ["Zoë", "Zoe\u{308}"] {
+        assert_has(brain(&project, ["recall", name]), "2 lines on \"Zoë\"");
+    }
+}
+
+#[test]
 fn recall_over_many_files_keeps_the_newest_of_a_common_term_and_finds_a_rare_one() {
     let project = project();
     for run in 0..300 {

@@ -20,6 +20,7 @@ fn ordinary_prompts_load_nothing() {
     assert!(ordinary_prompts().count() >= 50);
     let fired: Vec<_> = ordinary_prompts().filter(|it| chosen(&bundles, it).is_some()).collect();
     assert_eq!(fired, [""; 0]);
+    assert_eq!(chosen(&bundles, "Add a front end, a back end and a security review"), None);
     let paste = "a line of a log\n".repeat(200);
     assert_eq!(chosen(&bundles, &format!("Why?\n{paste}Please review this.\n{paste}")), None);
 }
@@ -37,6 +38,7 @@ fn a_request_for_a_review_loads_review_fix() {
         "Let’s review what we have",
         "Do a code review of the branch",
         "code-review PR 12",
+        "do a thorough review of the repo",
         "Audit the login flow for security holes",
         "Fix the typo and then review the whole file",
         "```\nfn main() {}\n```\nReview, please",

@@ -143,6 +143,16 @@ fn an_old_corrupt_or_newer_file_is_ignored_and_a_hand_edited_one_is_read() {
 }
 
 #[test]
+fn a_corrupt_file_draws_a_warning_until_work_replaces_it() {
+    let project = Project::repository();
+    half_done(&project);
+    fs::write(state_file(&project).unwrap(), "{\"version\": 1, \"next_act").unwrap();
+    quit(chat(&project, &agreeable(), &[]).wait_for("Ignored ").wait_for("EOF"));
+    work(&project, vec![write("a.txt", "x")]);
+    assert_eq!(state(&project)["active_files"][0], "a.txt");
+}
+
+#[test]
 fn a_brains_checkpoint_renders_the_same_record_and_the_model_is_told_it_once() {
     let project = Project::repository();
     offline(&project).finish(["brain", "init"]).success();

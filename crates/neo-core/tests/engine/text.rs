@@ -28,3 +28,9 @@ fn words_are_whole_and_outside_code() {
         !["front", "back", "not end", "end then", "^test", "", "^"].iter().any(|it| words.has(it))
     );
 }
+
+#[test]
+fn an_accent_matches_however_it_is_spelt() {
+    assert!(Words::of("Pru\u{308}fe das Cafe\u{301}").has("prüfe das café"));
+    assert!(Words::of("Prüfe das Café").has("pru\u{308}fe das cafe\u{301}"));
+}

@@ -105,3 +105,21 @@ fn no_record_holds_the_key() {
     let state = std::fs::read_to_string(project.home.join(".neo/teams/crew/state.json")).unwrap();
     assert!(state.contains("\"goal\": \"Use ") && !state.contains(common::KEY));
 }
+
+#[test]
+fn the_dashboard_fits_a_small_terminal_and_redraws_in_place() {
+    let project = shop();
+    recorded(&project);
+    let mut once = Terminal::spawn(offline(&project).args(["team", "dashboard", "--once"]), 40, 24);
+    once.wait_for("/kept").wait_for_exit();
+    insta::assert_snapshot!(once.emulator().text());
+
+    let project = shop();
+    let (mut run, _server) = keeping::half_way(&project);
+    let mut live = Terminal::spawn(offline(&project).args(["team", "dashboard"]), 40, 6);
+    live.wait_until("two frames", |it| it.received().matches("running").count() > 1);
+    run.kill().unwrap();
+    run.wait().unwrap();
+    live.wait_for("its unmerged work").wait_for_exit();
+    assert_eq!(live.emulator().text().matches("crew ·").count(), 1);
+}
