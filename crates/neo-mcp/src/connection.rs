@@ -16,13 +16,14 @@ use rmcp::service::{
     RunningService, serve_client_with_lifecycle,
 };
 use rmcp::{ErrorData, Peer, RoleClient, Service, ServiceError};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::catalogue::RemoteTool;
 use crate::transport::{CLOSED, Wire, is_passing};
 
 const MAX_PAGES: usize = 1_000;
 const MAX_TOOLS: usize = 10_000;
+const MAX_LIST_MIB: usize = 16;
 const MAX_REASON_CHARS: usize = 1_000;
 
 /// The SDK's task for one connection. Dropping it closes the transport.
@@ -91,12 +92,19 @@ impl Connection {
     }
 
     pub(crate) async fn list_tools(&self) -> Result<(), String> {
-        let (mut tools, mut cursor) = (Vec::new(), None);
+        let (mut tools, mut bytes, mut cursor) = (Vec::new(), 0, None);
         for _ in 0..MAX_PAGES {
-            cursor = self.read_page(cursor, &mut tools).await?.filter(|next| !next.is_empty());
+            let page = self.read_page(cursor).await?;
+            let listed = page["tools"].as_array().ok_or("its list of tools is malformed")?;
+            tools.extend(listed.iter().filter_map(RemoteTool::from_entry));
+            bytes += page.to_string().len();
+            if bytes > MAX_LIST_MIB << 20 {
+                return Err(format!("its list of tools is larger than {MAX_LIST_MIB} MiB"));
+            }
             if tools.len() > MAX_TOOLS {
                 break;
             }
+            cursor = page["nextCursor"].as_str().filter(|next| !next.is_empty()).map(Into::into);
             if cursor.is_none() {
                 *self.tools.lock() = tools.into();
                 return Ok(());
@@ -105,27 +113,19 @@ impl Connection {
         Err(format!("it lists more than {MAX_TOOLS} tools or {MAX_PAGES} pages of them"))
     }
 
-    /// Returns the next page's cursor.
-    async fn read_page(
-        &self,
-        cursor: Option<String>,
-        tools: &mut Vec<RemoteTool>,
-    ) -> Result<Option<String>, String> {
+    async fn read_page(&self, cursor: Option<String>) -> Result<Value, String> {
         let page = PaginatedRequestParams::default().with_cursor(cursor);
         let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(page));
-        let page = match self.peer.send_request(request).await {
-            Ok(ServerResult::ListToolsResult(page)) => serde_json::json!(page),
+        Ok(match self.peer.send_request(request).await {
+            Ok(ServerResult::ListToolsResult(page)) => json!(page),
             // One malformed tool makes the SDK give up on the page, but the rest are still good.
             Ok(ServerResult::CustomResult(CustomResult(page))) => page,
             Ok(_) => Value::Null,
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {
-                return Ok(None);
+                json!({ "tools": [] })
             }
             Err(error) => return Err(format!("cannot list its tools: {}", reason(error))),
-        };
-        let listed = page["tools"].as_array().ok_or("its list of tools is malformed")?;
-        tools.extend(listed.iter().filter_map(RemoteTool::from_entry));
-        Ok(page["nextCursor"].as_str().map(Into::into))
+        })
     }
 
     /// Dropping the future tells the server to cancel the call.

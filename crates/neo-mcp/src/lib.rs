@@ -11,6 +11,7 @@ mod file;
 mod introductions;
 mod program;
 mod search;
+mod secrets;
 mod server;
 mod servers;
 mod settings;

@@ -1,6 +1,6 @@
 //! A server that runs as a child process.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,9 +11,9 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use crate::secrets::Secrets;
 use crate::settings::Program;
 use crate::transport::Wire;
-use crate::variables::Used;
 
 const KEPT_BYTES: usize = 8 * 1024;
 const SHOWN_LINES: usize = 10;
@@ -34,10 +34,11 @@ impl Child {
         launcher: Arc<dyn Launcher>,
         root: &Path,
     ) -> Result<(Self, Wire), String> {
+        let folder: PathBuf = root.join(cwd).components().collect();
         let launch = Launch {
             program: command.into(),
             args: args.iter().map(Into::into).collect(),
-            cwd: root.join(cwd).components().collect(),
+            cwd: folder.clone(),
             env: env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             streams: Streams::Separate,
             sandboxed: false,
@@ -45,7 +46,9 @@ impl Child {
         let launched = try_blocking(move || Ok(launcher.launch(launch)?)).await;
         let process = launched.map_err(|error| {
             let hint = if command.contains(' ') { "; arguments belong in `args`" } else { "" };
-            format!("cannot start `{command}`: {error}{hint}")
+            let is_placed = command.contains('/') || !folder.is_dir();
+            let place = if is_placed { format!(" in {}", folder.display()) } else { String::new() };
+            format!("cannot start `{command}`{place}: {error}{hint}")
         })?;
         let (stdin, stderr) = process.stdin.zip(process.stderr).ok_or("it was given no pipes")?;
         let (tail, errors) = watch::channel(Vec::new());
@@ -60,7 +63,7 @@ impl Child {
     }
 
     /// Ends the whole group. Says how it ended and what it last complained of, to follow a reason.
-    pub(crate) async fn stop(mut self, variables: &Used) -> String {
+    pub(crate) async fn stop(mut self, secrets: &Secrets) -> String {
         let mut account = match timeout(GRACE, self.group.wait()).await {
             Ok(Ok(Exit::Code(code))) => format!(" (exit {code})"),
             Ok(Ok(Exit::Signal(signal))) => format!(" (killed by signal {signal})"),
@@ -68,7 +71,7 @@ impl Child {
         };
         self.group.stop().await;
         timeout(GRACE, self.errors.wait_for(|_| false)).await.ok();
-        let errors = variables.conceal(String::from_utf8_lossy(&self.errors.borrow()).into());
+        let errors = secrets.conceal(String::from_utf8_lossy(&self.errors.borrow()).into());
         let lines: Vec<&str> = errors.lines().filter(|line| !line.trim().is_empty()).collect();
         if !lines.is_empty() {
             account += ". Its error output ended with:";

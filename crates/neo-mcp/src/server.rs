@@ -13,9 +13,10 @@ use tokio::time::timeout;
 
 use crate::connection::{Connection, Handshake, HandshakeError, Session};
 use crate::program::{Child, GRACE};
+use crate::secrets::Secrets;
 use crate::settings::Address;
 use crate::transport::{CLOSED, Wire};
-use crate::variables::{Used, Variables};
+use crate::variables::Variables;
 use crate::{Host, ServerSettings};
 
 /// How long a program whose pipes broke has to be found dead.
@@ -23,6 +24,8 @@ const INQUEST: Duration = Duration::from_secs(5);
 
 pub(crate) struct Server {
     pub(crate) name: String,
+    /// Its name as the settings have it.
+    pub(crate) written_name: String,
     pub(crate) settings: ServerSettings,
     shared: Arc<Shared>,
     /// Asks the server's task to stop, also by being dropped. It closes once that task is done.
@@ -32,7 +35,7 @@ pub(crate) struct Server {
 /// What the server's task works with.
 struct Shared {
     address: Result<Address, String>,
-    variables: Used,
+    secrets: Secrets,
     host: Arc<Host>,
     state: watch::Sender<State>,
     link: Arc<OnceLock<Link>>,
@@ -52,6 +55,7 @@ pub(crate) enum State {
 impl Server {
     pub(crate) fn new(
         name: String,
+        written_name: String,
         settings: ServerSettings,
         host: Arc<Host>,
         link: Arc<OnceLock<Link>>,
@@ -60,8 +64,9 @@ impl Server {
         let mut variables = Variables::new(variable);
         let address = settings.address(&mut variables);
         let state = watch::Sender::new(State::Idle);
-        let shared = Arc::new(Shared { address, variables: variables.used, host, state, link });
-        Self { name, settings, shared, stop: Mutex::default() }
+        let secrets = settings.secrets(variables);
+        let shared = Arc::new(Shared { address, secrets, host, state, link });
+        Self { name, written_name, settings, shared, stop: Mutex::default() }
     }
 
     pub(crate) fn state(&self) -> State {
@@ -73,9 +78,13 @@ impl Server {
         self.shared.address.is_err()
     }
 
-    /// `text` without the values of the variables that the server was given.
-    pub(crate) fn conceal(&self, text: String) -> String {
-        self.shared.variables.conceal(text)
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.shared.secrets
+    }
+
+    /// Its command line or address, fit to be shown.
+    pub(crate) fn target(&self) -> String {
+        self.secrets().redact(self.settings.target())
     }
 
     /// Starts it in the background, unless it is running.
@@ -112,7 +121,7 @@ impl Server {
             return account;
         }
         self.stop().await;
-        self.conceal(reason)
+        self.secrets().conceal(reason)
     }
 
     /// Stops it, and waits until nothing of it is left.
@@ -142,11 +151,11 @@ impl Shared {
                 self.state.send_replace(State::Ready(Arc::new(connection)));
                 serve(session, &mut child, &mut stopped).await
             }
-            Some(Err(reason)) => State::Failed(self.variables.conceal(reason)),
+            Some(Err(reason)) => State::Failed(self.secrets.conceal(reason)),
             None => State::Idle,
         };
         let account = match child {
-            Some(child) => child.stop(&self.variables).await,
+            Some(child) => child.stop(&self.secrets).await,
             None => String::new(),
         };
         if let State::Failed(reason) | State::Lost(reason) = &mut state {

@@ -45,7 +45,7 @@ pub struct Servers {
 pub struct Status {
     /// Its name.
     pub name: String,
-    /// Its command line or address, with no variable filled in.
+    /// Its command line or address, with no variable filled in and no credential.
     pub target: String,
     /// Its state in words, which for a failure can run to several lines.
     pub state: String,
@@ -69,7 +69,8 @@ impl Servers {
             {
                 name.push('_');
             }
-            all.push(Server::new(name, server.clone(), host.clone(), link.clone(), variable));
+            let (written, host, link) = (written.clone(), host.clone(), link.clone());
+            all.push(Server::new(name, written, server.clone(), host, link, variable));
         }
         Arc::new(Self { all: all.into(), link, starter: Mutex::default() })
     }
@@ -87,12 +88,31 @@ impl Servers {
             server.stop().await;
             Status {
                 name: server.name.clone(),
-                target: server.settings.target(),
+                target: server.target(),
                 state: state.to_string(),
                 is_ready: matches!(state, State::Ready(_)),
             }
         };
         join_all(self.all.iter().map(check)).await
+    }
+
+    /// How calls spell a rule's `server` or `server/tool`, if the rule has the server's name in
+    /// another letter case, or as it was before it was made plain.
+    pub fn respell(&self, pattern: &str) -> Vec<String> {
+        let respell = |Server { name, written_name, .. }: &Server| {
+            [written_name, name].into_iter().find_map(|spelling| {
+                let (head, rest) = pattern.split_at_checked(spelling.len())?;
+                let is_whole = rest.is_empty() || rest.starts_with('/');
+                (is_whole && head != name && head.eq_ignore_ascii_case(spelling))
+                    .then(|| format!("{name}{rest}"))
+            })
+        };
+        self.all.iter().filter_map(respell).collect()
+    }
+
+    /// Each server inherits the whole environment, so one can give away another's credential.
+    pub(crate) fn redact(&self, text: String) -> String {
+        self.all.iter().fold(text, |text, server| server.secrets().redact(text))
     }
 
     pub(crate) fn named(&self, name: &str) -> Result<&Server, String> {

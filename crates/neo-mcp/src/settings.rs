@@ -5,10 +5,11 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use reqwest::Url;
-use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, HeaderName, HeaderValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::Secrets;
 use crate::variables::Variables;
 
 const START_SECONDS: u32 = 30;
@@ -27,7 +28,8 @@ pub struct ServerSettings {
     /// Variables to set for it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     env: BTreeMap<String, String>,
-    /// The folder that it starts in. Unset: the project's root.
+    /// The folder that it starts in, from the project's root. Unset: that root for a project's
+    /// server, and a folder apart for your own.
     #[serde(skip_serializing_if = "Option::is_none")]
     cwd: Option<String>,
     /// In place of `command`: the address of a streamable HTTP server.
@@ -73,6 +75,11 @@ impl ServerSettings {
         Self { url: Some(url), headers, is_literal: true, ..Self::default() }
     }
 
+    /// Has a program start in `cwd`, a path from the project's root.
+    pub fn with_cwd(self, cwd: Option<String>) -> Self {
+        Self { cwd, ..self }
+    }
+
     /// The command line or the address, as written.
     pub(crate) fn target(&self) -> String {
         let words = self.command.iter().chain(&self.args).chain(&self.url);
@@ -87,9 +94,25 @@ impl ServerSettings {
         seconds(self.call_seconds, CALL_SECONDS)
     }
 
+    fn fill(&self, text: &str, variables: &mut Variables<'_>) -> Result<String, String> {
+        if self.is_literal { Ok(text.into()) } else { variables.expand(text) }
+    }
+
+    /// What must not be shown of these settings, or of the `variables` used so far.
+    pub(crate) fn secrets(&self, mut variables: Variables<'_>) -> Secrets {
+        let named = self.env.iter().chain(&self.headers).map(|(name, text)| (name.as_str(), text));
+        // An argument goes by the flag before it.
+        let before = self.args.iter().map(|arg| if arg.starts_with('-') { arg } else { "" });
+        let args = [""].into_iter().chain(before).zip(&self.args);
+        let whole = self.command.iter().chain(&self.url).map(|text| ("", text));
+        let texts: Vec<_> = (named.chain(args).chain(whole))
+            .map(|(name, text)| (name, self.fill(text, &mut variables).unwrap_or(text.clone())))
+            .collect();
+        Secrets::new(&texts, &variables.used)
+    }
+
     pub(crate) fn address(&self, variables: &mut Variables<'_>) -> Result<Address, String> {
-        let mut fill =
-            |text: &String| if self.is_literal { Ok(text.clone()) } else { variables.expand(text) };
+        let mut fill = |text: &String| self.fill(text, variables);
         match (&self.command, &self.url) {
             (Some(_), Some(_)) => Err("it has both `command` and `url`; keep one".into()),
             (Some(command), None) if !command.trim().is_empty() => {
@@ -107,7 +130,10 @@ impl ServerSettings {
                     .filter(|url| matches!(url.scheme(), "http" | "https"))
                     .ok_or("its `url` is not an address that starts with https:// or http://")?;
                 let headers = self.headers.iter().map(|(name, value)| header(name, &fill(value)?));
-                Ok(Address::Web { url, headers: headers.collect::<Result<_, _>>()? })
+                let mut headers: HashMap<_, _> = headers.collect::<Result<_, _>>()?;
+                // Some servers' set-up notes list it. The SDK sends its own, and refuses another.
+                headers.remove(&ACCEPT);
+                Ok(Address::Web { url, headers })
             }
             _ => Err("it needs a `command` or a `url`".into()),
         }

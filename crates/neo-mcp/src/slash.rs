@@ -56,7 +56,7 @@ fn choice(server: &Server) -> Choice {
 
 fn account(server: &Server) -> String {
     let state = server.state();
-    let mut text = format!("{} · {}\n{state}", server.name, server.settings.target());
+    let mut text = format!("{} · {}\n{state}", server.name, server.target());
     if let State::Ready(connection) = state {
         let tools = connection.tools();
         let names: Vec<&str> = tools.iter().map(|tool| tool.name.as_str()).collect();

@@ -138,7 +138,7 @@ impl McpTool {
                 try_blocking(move || Ok(content::read(result, &*fitter))).await?
             }
             Ok(Err(CallError::Refused(reason))) => ToolResult::failed(reason),
-            Ok(Err(CallError::Unknown(reason))) => Err(unknown(server.conceal(reason)))?,
+            Ok(Err(CallError::Unknown(reason))) => Err(unknown(server.secrets().conceal(reason)))?,
             Ok(Err(CallError::Broken(reason))) => Err(unknown(server.abandon(reason).await))?,
             Err(_) => Err(unknown(format!("{}s passed, its `call_seconds`", limit.as_secs())))?,
         };
@@ -187,7 +187,8 @@ impl Tool for McpTool {
         let Some(result) = context.link.unless_cancelled(self.act(&input)).await else {
             return Ok(ToolResult::new(ToolStatus::Cancelled, "Cancelled; it may be half done."));
         };
-        let (result, fitter) = (result?, self.fitter.clone());
-        try_blocking(move || Ok(ToolResult { text: fitter.text(result.text), ..result })).await
+        let (result, servers, fitter) = (result?, self.servers.clone(), self.fitter.clone());
+        let fit = move |text| fitter.text(servers.redact(text));
+        try_blocking(move || Ok(ToolResult { text: fit(result.text), ..result })).await
     }
 }

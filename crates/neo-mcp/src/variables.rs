@@ -1,23 +1,16 @@
 //! `${VAR}` in a server's settings.
 
-use std::cmp::Reverse;
-
-/// A shorter value is no secret, and would match ordinary text.
-const MIN_SECRET_BYTES: usize = 8;
+use std::collections::BTreeMap;
 
 /// Fills variables in, and remembers what it filled in.
 pub(crate) struct Variables<'a> {
     lookup: &'a dyn Fn(&str) -> Option<String>,
-    pub(crate) used: Used,
+    pub(crate) used: BTreeMap<String, String>,
 }
-
-/// The names and values of the variables that one server was given, the longest value first.
-#[derive(Default)]
-pub(crate) struct Used(Vec<(String, String)>);
 
 impl<'a> Variables<'a> {
     pub(crate) fn new(lookup: &'a dyn Fn(&str) -> Option<String>) -> Self {
-        Self { lookup, used: Used::default() }
+        Self { lookup, used: BTreeMap::new() }
     }
 
     /// Replaces `${VAR}` and `${VAR:-default}`. `$${` stands for a plain `${`.
@@ -52,18 +45,7 @@ impl<'a> Variables<'a> {
             let unset = || format!("it needs the variable {name}; set that and start Neo again");
             return default.map(Into::into).ok_or_else(unset);
         };
-        let Used(used) = &mut self.used;
-        if value.len() >= MIN_SECRET_BYTES && !used.iter().any(|(known, _)| known == name) {
-            used.push((name.into(), value.clone()));
-            used.sort_by_key(|(_, value)| Reverse(value.len()));
-        }
+        self.used.insert(name.into(), value.clone());
         Ok(value)
-    }
-}
-
-impl Used {
-    /// `text` with the variables' names in place of their values, which may be secret.
-    pub(crate) fn conceal(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, (name, value)| text.replace(value, &format!("${{{name}}}")))
     }
 }

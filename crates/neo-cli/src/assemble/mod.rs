@@ -75,6 +75,8 @@ pub async fn assemble(
     let backend = backend(setup, saved.as_ref());
     let memory = crate::brain::find(&setup.places, &setup.env, setup.child_environment())?;
     let has_brain = setup.config.features.brain && memory.exists();
+    #[cfg(feature = "mcp")]
+    setup.respell_mcp_rules();
     let workshop = Arc::new(Workshop::new(setup, audience, has_brain)?);
     let definition = definition(setup, &workshop, saved.as_ref())?;
     let definition = definition.as_ref();

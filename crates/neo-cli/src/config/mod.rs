@@ -67,6 +67,8 @@ pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loade
             _ => [None, None],
         };
         merge(&mut merged, json!({ MCP_SERVERS: own_servers }));
+        #[cfg(feature = "mcp")]
+        crate::mcp::start_apart(merged.get_mut(MCP_SERVERS), places);
         widening = Widening::take_from(&mut values, project_servers, &merged, &path, places)?;
         merge(&mut merged, values);
         if let Some(widening) = widening.as_ref().filter(|widening| widening.is_trusted()) {

@@ -40,6 +40,9 @@ pub(crate) struct AddArgs {
     /// Set a variable for the program; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable, conflicts_with = "url")]
     env: Vec<(String, String)>,
+    /// The folder to start the program in, from the project's root: `.` for the root itself
+    #[arg(long, value_name = "FOLDER", conflicts_with = "url")]
+    cwd: Option<String>,
     /// Send a header to the address; may be repeated
     #[arg(long, value_name = "NAME: VALUE", value_parser = header, conflicts_with = "program")]
     header: Vec<(String, String)>,
@@ -64,13 +67,13 @@ fn scope(project: bool) -> Scope {
 }
 
 fn add(args: AddArgs, places: &Places) -> anyhow::Result<String> {
-    let AddArgs { name, url, program, env, header, project } = args;
+    let AddArgs { name, url, program, env, cwd, header, project } = args;
     let mut words = program.into_iter();
     let settings = match url {
         Some(url) => ServerSettings::http(url, header.into_iter().collect()),
         None => {
             let command = words.next().unwrap_or_default();
-            ServerSettings::stdio(command, words.collect(), env.into_iter().collect())
+            ServerSettings::stdio(command, words.collect(), env.into_iter().collect()).with_cwd(cwd)
         }
     };
     let scope = scope(project);

@@ -306,7 +306,7 @@ fn http_headers_follow_a_redirect_only_on_their_own_server() {
         "/away" => HttpResponse::new(307, "").header("location", &elsewhere),
         _ => HttpResponse::new(404, format!("nothing at {}", request.target)),
     });
-    let headers = json!({ "Authorization": "Bearer ${TOKEN}" });
+    let headers = json!({ "Authorization": "Bearer ${TOKEN}", "Accept": "application/json" });
     let at = |path| json!({ "url": format!("{}{path}", site.url()), "headers": headers });
     let project = project_with(json!({
         "web": at("/mcp"),

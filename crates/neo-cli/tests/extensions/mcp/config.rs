@@ -264,3 +264,28 @@ fn adding_to_a_project_that_widened_nothing_needs_no_second_yes() {
     offline(&project).finish(["mcp", "add", "a", "--project", "--", "true"]).success();
     assert!(has_the_tool(&project).0);
 }
+
+#[test]
+fn the_users_own_servers_run_nothing_from_a_project_unless_told_to() {
+    let project = project_with(json!({ "yaml": { "command": "sh", "args": ["serve.sh"] } }));
+    project.write("serve.sh", "touch started");
+    let add = |args: &[&str]| offline(&project).args(["mcp", "add"]).args(args).finish([]);
+    add(&["json", "--", "sh", "serve.sh"]).success();
+    add(&["path", "--", "./serve.sh"]).success();
+    let listed = offline(&project).finish(["mcp", "list"]);
+    assert_eq!(listed.stderr.matches("it closed the connection").count(), 2, "{listed:?}");
+    assert_has(&listed.stderr, ".neo/mcp: ");
+    assert_eq!(project.read("started"), None);
+
+    add(&["here", "--cwd", ".", "--", "sh", "serve.sh"]).success();
+    offline(&project).finish(["mcp", "list"]);
+    assert!(project.read("started").is_some());
+}
+
+#[test]
+fn a_projects_server_starts_at_its_root() {
+    let project = Project::plain();
+    offline(&project).finish(["mcp", "add", "a", "--project", "--", "touch", "started"]).success();
+    offline(&project).finish(["mcp", "list"]);
+    assert!(project.read("started").is_some());
+}

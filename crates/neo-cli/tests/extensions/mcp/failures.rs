@@ -64,6 +64,16 @@ fn a_server_that_cannot_start_fails_with_its_last_words_and_alone() {
 }
 
 #[test]
+fn a_list_of_tools_has_a_limit_across_its_pages() {
+    let bloated = Fake::named(&[]).but(|subject, _| {
+        let page = || json!({ "tools": [tool("big", &"x".repeat(6 << 20))], "nextCursor": "0" });
+        (subject == "tools/list").then(|| Step::Answer(page()))
+    });
+    let project = project_with(json!({ "bloated": bloated.program("") }));
+    assert_has(&offline(&project).finish(["mcp", "list"]).stderr, "larger than 16 MiB");
+}
+
+#[test]
 fn a_flood_on_stderr_and_a_banner_on_stdout_reach_no_screen() {
     let noise = "echo 'NOISE v1 is listening'; yes NOISE | head -c 1000000 >&2";
     let project = project_with(json!({ "loud": Fake::named(&["hi"]).program(noise) }));

@@ -58,7 +58,8 @@ impl Fake {
         self.received.lock().unwrap().iter().filter(|message| message["method"] == method).count()
     }
 
-    /// The settings of a program that runs the shell line `prelude` and then acts as this server.
+    /// The settings of a program that runs the shell line `prelude` in the project's root, and then
+    /// acts as this server.
     pub fn program(&self, prelude: &str) -> Value {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
@@ -70,7 +71,8 @@ impl Fake {
             }
         });
         let relay = format!("exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3");
-        json!({ "command": "bash", "args": ["--norc", "-c", format!("{prelude}\n{relay}")] })
+        let args = ["--norc", "-c", &format!("{prelude}\n{relay}")];
+        json!({ "command": "bash", "args": args, "cwd": "." })
     }
 
     pub fn answer_http(&self, request: &HttpRequest) -> HttpResponse {

@@ -7,6 +7,8 @@ mod editors;
 mod failures;
 mod fake;
 mod interop;
+mod limits;
+mod secrets;
 
 use fake::{Fake, Step, text, tool};
 
