@@ -40,11 +40,15 @@ pub(crate) fn config(defaults: &Value) -> String {
 /// The tools of a chat, exactly as the model is given them.
 pub(crate) fn tools() -> anyhow::Result<String> {
     let scratch = tempfile::tempdir()?;
+    // The `mcp` tool is offered only with a server. This one is never started.
+    let config = scratch.path().join("neo.yaml");
+    std::fs::write(&config, "mcp_servers: {example: {command: example}}")?;
+    let args = AgentArgs { config: Some(config), ..AgentArgs::default() };
     let env = [
         ("NEO_HOME", scratch.path().join("neo").into_os_string()),
         ("ANTHROPIC_API_KEY", "unused".into()),
     ];
-    let mut setup = Setup::load(scratch.path(), env.into_iter().collect(), AgentArgs::default())?;
+    let mut setup = Setup::load(scratch.path(), env.into_iter().collect(), args)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let assembled = runtime.block_on(assemble(&mut setup, Audience::Person, Saving::Unsaved))?;
 
