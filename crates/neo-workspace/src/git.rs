@@ -7,9 +7,10 @@ use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Settings that hold whatever any config says.
 const FIXED: [(&str, &str); 7] = [
@@ -40,6 +41,7 @@ pub enum GitError {
 #[derive(Clone)]
 pub struct Git {
     environment: Arc<[(OsString, OsString)]>,
+    program: Arc<OnceLock<PathBuf>>,
 }
 
 impl Git {
@@ -55,7 +57,21 @@ impl Git {
         };
         let variables = environment.into_iter().map(|(name, value)| (name.into(), value.into()));
         let harmless = variables.filter(|(name, _)| is_harmless(&name.to_string_lossy()));
-        Self { environment: harmless.collect() }
+        Self { environment: harmless.collect(), program: Arc::default() }
+    }
+
+    /// Its full path. A relative folder in `PATH` would find one that a command left in the project,
+    /// and with a bare name the standard library forks, which takes longer than most of git's work.
+    fn program(&self) -> &Path {
+        self.program.get_or_init(|| {
+            let path = self.environment.iter().filter(|(name, _)| name == "PATH");
+            let folders = path.flat_map(|(_, value)| std::env::split_paths(value));
+            let runs = |file: &PathBuf| {
+                file.metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o111 != 0)
+            };
+            let mut files = folders.filter(|it| it.is_absolute()).map(|it| it.join("git"));
+            files.find(runs).unwrap_or("git".into())
+        })
     }
 
     /// Git for the repository that holds `folder`. Blocks while it reads that repository's config,
@@ -123,7 +139,7 @@ impl Repository {
 
     /// The command `git <subcommand>`, for a caller that needs its input or its exit code.
     pub fn command(&self, subcommand: &str) -> Command {
-        let mut command = Command::new("git");
+        let mut command = Command::new(self.git.program());
         command.current_dir(&self.folder).stdin(Stdio::null());
         command.env_clear().envs(self.git.environment.iter().cloned()).envs([
             ("GIT_ALLOW_PROTOCOL", ""),

@@ -138,7 +138,8 @@ impl Job {
         while let Some(reason) = pause {
             let answer = self.consult(&reason).await?;
             let answer = answer.trim_start_matches(['*', '`']);
-            if after(answer, "DONE").is_some_and(|rest| !rest.contains(char::is_alphanumeric)) {
+            // "Done." is how one answers a request, and leaves the member to carry on.
+            if answer.trim_matches(|c: char| !c.is_alphanumeric()) == "DONE" {
                 pause = if matches!(reason, Pause::Undelivered(_)) {
                     None
                 } else {

@@ -44,6 +44,17 @@ fn the_leader_answers_a_question_and_widens_a_scope_while_others_work() {
 }
 
 #[test]
+fn a_leader_who_says_that_a_request_is_done_does_not_end_the_task() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann" }]));
+    let ann =
+        vec![vec![say("STATUS: BLOCKED start the database")], vec![write("a", "a")], done("")];
+    let leader = vec![tell("crew", "ann", "Done."), vec![say("Over.")]];
+    run_team(&project, &troupe([("ann", ann), ("leader", leader)]), "crew").success();
+    assert_eq!(project.read("a").unwrap(), "a");
+}
+
+#[test]
 fn two_answers_in_one_reply_both_arrive() {
     let project = shop();
     crew(

@@ -177,3 +177,15 @@ fn a_scope_holds_when_neos_folder_is_reached_through_a_link() {
     neo(&project, &server).env("NEO_HOME", link).finish(args).success();
     assert_eq!(project.read("a").unwrap(), "a");
 }
+
+#[test]
+fn a_program_called_git_in_a_worktree_is_not_run() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann", "worktree": true }]));
+    let work = bash("echo '#!/bin/false' > git; chmod +x git");
+    let server = troupe([("ann", vec![vec![work], done("Done.")])]);
+    let path = format!(".:{}", std::env::var("PATH").unwrap());
+    let args = ["team", "run", "crew", "Go", "--mode=trusted"];
+    neo(&project, &server).env("PATH", path).finish(args).success();
+    assert!(project.read("git").is_some());
+}
