@@ -4,6 +4,7 @@ mod bench;
 mod config_schema;
 mod docs;
 mod examples;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod layout;
 mod links;
 mod man;
@@ -29,7 +30,8 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Rewrite the list of start-up functions that the linker keeps together; needs valgrind
+    /// Rewrite the list of start-up functions that the linker keeps together
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     Layout,
     /// Redraw the README's picture from a chat with a scripted model
     Screenshot {
@@ -46,6 +48,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(root, options),
         Task::Docs { check: false } => docs::write(root),
         Task::Docs { check: true } => docs::check(root),
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         Task::Layout => layout::write(root),
         Task::Screenshot { neo } => screenshot::write(root, &neo),
     }
