@@ -263,7 +263,10 @@ impl Session {
             Outcome::Done => return self.finish(Ok(StopReason::EndTurn)),
             Outcome::Cancelled => return self.finish(Ok(StopReason::Cancelled)),
             Outcome::Failed(cause) => return self.finish(Err(failure(cause))),
-            Outcome::Refused(reason) => (StopReason::Refusal, reason),
+            // `refusal` would tell the editor that the message is gone, and Neo keeps this one.
+            Outcome::Refused(reason) => {
+                return self.finish(Err(failure(format!("the model declined: {reason}"))));
+            }
             Outcome::Halted(reason) if was_returned => (StopReason::Refusal, reason),
             // The protocol has this one word for every limit, and `end_turn` would claim success.
             Outcome::Halted(reason) => (StopReason::MaxTurnRequests, reason),

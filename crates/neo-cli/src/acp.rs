@@ -71,6 +71,10 @@ impl Agents {
         let mut args = self.args.clone();
         args.add_dir.extend(added_folders);
         let (mut setup, saving) = Setup::open(id.as_ref(), &cwd, self.env.clone(), args)?;
+        if cwd.canonicalize().is_ok_and(|cwd| cwd != setup.places.cwd) {
+            let folder = setup.places.show(&setup.places.cwd);
+            setup.warnings.push(format!("this session goes on in {folder}, where it began"));
+        }
         self.models.lock().push(setup.models.clone());
         mcp_servers.into_iter().for_each(|(name, server)| add_server(&mut setup, name, server));
         let Assembled { agent, session_id, .. } =

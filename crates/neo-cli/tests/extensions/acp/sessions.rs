@@ -91,6 +91,18 @@ fn a_loaded_session_is_shown_as_it_was_and_goes_on() {
 }
 
 #[test]
+fn a_session_of_another_folder_says_where_it_works() {
+    let (project, other, server) = (Project::plain(), Project::plain(), agreeable());
+    let mut editor = Editor::open(&project, &server);
+    editor.prompt("Hi");
+    let id = editor.session.clone();
+    editor.root = other.root.display().to_string();
+    editor.reopen("session/resume", &id);
+    editor.prompt("Go on");
+    crate::assert_has(&editor.said(), &format!("goes on in {}", project.root.display()));
+}
+
+#[test]
 fn sessions_run_side_by_side_and_closing_one_frees_it() {
     let project = Project::plain();
     let server = MockServer::answering(|index, _| {

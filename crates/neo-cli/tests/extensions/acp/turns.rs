@@ -126,7 +126,7 @@ fn only_a_finished_turn_ends_as_one() {
         Editor::connect(&project, crate::common::neo(&project, &server).arg("--max-turns=1"));
     editor.begin(json!({}));
     assert!(editor.prompt("a").contains("no such model"));
-    assert_eq!(editor.prompt("b"), "refusal");
+    assert_eq!(editor.prompt("b"), "the model declined: not that");
     assert_eq!(editor.prompt("c"), "max_turn_requests");
     assert!(editor.said().ends_with("Stopped: the turn reached its limit of 1 requests"));
     assert_eq!(editor.prompt(" "), "the message is empty");
