@@ -48,7 +48,7 @@ pub const ORCHESTRATOR: &str = "neo";
 /// The specialist that keeps the brain.
 pub const KEEPER: &str = "neo-shadow";
 /// The specialist that implements one task.
-pub const IMPLEMENTER: &str = "trinity";
+const IMPLEMENTER: &str = "trinity";
 /// The specialist that reviews.
 pub const REVIEWER: &str = "smith";
 

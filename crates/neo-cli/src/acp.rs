@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::dispatch::{BadUsage, Invocation, SUCCESS};
 use crate::models::Models;
-use crate::run::Printer;
+use crate::printer::Printer;
 use crate::signals::Signals;
 use crate::{AgentArgs, Assembled, Audience, Environment, Input, Setup, VERSION, assemble};
 

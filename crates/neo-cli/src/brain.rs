@@ -1,6 +1,5 @@
 //! `neo brain`, and the trust that a brain's formatting and commits need.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -32,7 +31,7 @@ pub(crate) enum BrainCommand {
 
 pub(crate) fn run(command: BrainCommand, invocation: &mut Invocation) -> anyhow::Result<()> {
     let places = invocation.places()?;
-    let brain = of_the_shell(&places, &invocation.env)?;
+    let brain = find(&places, &invocation.env, invocation.env.keyless_git())?;
     let text = match command {
         BrainCommand::Init => format!(
             "Created:\n  {}\n/neo:init in a chat fills it in. `neo trust` turns on formatting and auto-commit.",
@@ -45,28 +44,19 @@ pub(crate) fn run(command: BrainCommand, invocation: &mut Invocation) -> anyhow:
     Ok(invocation.stdout.line(text)?)
 }
 
-/// The project's brain, whether or not it exists. Git gets the variables `for_git`.
-pub(crate) fn find(
-    places: &Places,
-    env: &Environment,
-    for_git: impl Iterator<Item = (OsString, OsString)>,
-) -> anyhow::Result<Brain> {
+/// The project's brain, whether or not it exists.
+pub(crate) fn find(places: &Places, env: &Environment, git: Git) -> anyhow::Result<Brain> {
     let days = env.text("NEO_GC_MAX_AGE_DAYS").map(|days| days.trim().parse()).transpose();
     let days =
         days.ok().context("NEO_GC_MAX_AGE_DAYS must be a whole number of days, such as 90")?;
     Ok(Brain {
         root: places.root.clone(),
         defaults: places.defaults(),
-        git: Git::new(for_git),
+        git,
         search_path: env.path("PATH").iter().flat_map(std::env::split_paths).collect(),
         time_zone: env.time_zone(),
         max_lesson_days: days.unwrap_or(DEFAULT_LESSON_DAYS),
     })
-}
-
-/// Reads no config, and so gives git no variable that could be a provider's key.
-fn of_the_shell(places: &Places, env: &Environment) -> anyhow::Result<Brain> {
-    find(places, env, env.pairs().filter(|(name, _)| name == "PATH" || name == "HOME"))
 }
 
 /// The user's standing yes to [`TRUST_TERMS`] in one project.
@@ -102,7 +92,7 @@ impl Consent {
 /// The brain's part of `neo trust`. Says whether the project has one.
 pub(crate) fn grant_trust(invocation: &mut Invocation) -> anyhow::Result<bool> {
     let places = invocation.places()?;
-    if !of_the_shell(&places, &invocation.env)?.exists() {
+    if !find(&places, &invocation.env, invocation.env.keyless_git())?.exists() {
         return Ok(false);
     }
     let consent = Consent::of(&places);

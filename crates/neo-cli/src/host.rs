@@ -8,6 +8,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
+use neo_workspace::git::Git;
 
 /// The arguments, environment and streams of one invocation.
 pub struct Host {
@@ -145,6 +146,11 @@ impl Environment {
     pub(crate) fn time_zone(&self) -> TimeZone {
         let machines = || TimeZone::tzif("local", &std::fs::read("/etc/localtime").ok()?).ok();
         self.text("TZ").is_none().then(machines).flatten().unwrap_or_else(TimeZone::system)
+    }
+
+    /// Git for a command that reads no config, and so cannot tell which variables hold a key.
+    pub(crate) fn keyless_git(&self) -> Git {
+        Git::new(self.pairs().filter(|(name, _)| name == "PATH" || name == "HOME"))
     }
 
     pub(crate) fn pairs(&self) -> impl Iterator<Item = (OsString, OsString)> {

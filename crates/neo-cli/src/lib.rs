@@ -23,6 +23,7 @@ mod login;
 mod mcp;
 mod models;
 mod places;
+mod printer;
 mod run;
 mod sessions;
 mod setup;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::dispatch::Invocation;
 use crate::models::describe;
-use crate::table::table;
+use crate::table::{headed, table};
 
 const MAX_DESCRIPTION_CHARS: usize = 60;
 
@@ -66,6 +66,6 @@ pub(crate) async fn models(json: bool, invocation: &mut Invocation) -> anyhow::R
             let [window, price] = describe(&model);
             [provider, model.id, window, price]
         };
-        table([["PROVIDER", "MODEL", "WINDOW", "PRICE"].map(String::from)].into_iter().chain(listed.map(row)))
+        headed(["PROVIDER", "MODEL", "WINDOW", "PRICE"], listed.map(row))
     })?)
 }

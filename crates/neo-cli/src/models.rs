@@ -65,8 +65,7 @@ impl Models {
 
     /// The provider of this name, in any letter case.
     pub(crate) fn vendor(&self, name: &str) -> anyhow::Result<&Vendor> {
-        let loosely = self.catalog.vendors().find(|vendor| vendor.name.eq_ignore_ascii_case(name));
-        Ok(self.catalog.vendor(name).or_else(|unknown| loosely.ok_or(unknown))?)
+        Ok(self.catalog.vendor(name)?)
     }
 
     /// A choice as users write it, where `openai` may stand for the subscription.
@@ -139,15 +138,6 @@ impl Models {
             }
         }
         bail!(NoCredential(None))
-    }
-}
-
-impl From<&Origin> for Backend {
-    fn from(Origin { provider, model }: &Origin) -> Self {
-        Self {
-            provider: Some(provider.clone()),
-            model: Some(model.clone()).filter(|id| !id.is_empty()),
-        }
     }
 }
 

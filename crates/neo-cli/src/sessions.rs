@@ -3,7 +3,7 @@
 use neo_session::{Listed, Listing, Sessions};
 
 use crate::dispatch::{BadUsage, Invocation};
-use crate::table::table;
+use crate::table::headed;
 
 #[derive(clap::Args)]
 pub(crate) struct SessionsArgs {
@@ -71,12 +71,12 @@ fn show(
     }
     let Some(first) = sessions.first() else { return Ok(if_empty.into()) };
     let last_column = if first.hit.is_some() { "MATCH" } else { "" };
-    let header = ["ID", "UPDATED", "MODEL", "CWD", "TITLE", last_column].map(String::from);
+    let header = ["ID", "UPDATED", "MODEL", "CWD", "TITLE", last_column];
     let (places, zone) = (invocation.places()?, invocation.env.time_zone());
     let rows = sessions.into_iter().map(|Listed { id, summary, hit }| {
         let updated = zone.to_datetime(summary.updated_at).strftime("%Y-%m-%d %H:%M").to_string();
         let (cwd, title) = (places.show(&summary.cwd), summary.name().to_owned());
         [id.to_string(), updated, summary.origin.model, cwd, title, hit.unwrap_or_default()]
     });
-    Ok(table([header].into_iter().chain(rows)))
+    Ok(headed(header, rows))
 }

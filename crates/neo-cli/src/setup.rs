@@ -96,9 +96,18 @@ impl Setup {
         self.env.pairs().filter(|(name, _)| !self.models.key_variables().any(|key| name == key))
     }
 
+    /// The same environment, as launchers take it.
+    pub(crate) fn launch_environment(&self) -> neo_sandbox::Environment {
+        neo_sandbox::Environment::new(self.env.pairs(), self.models.key_variables())
+    }
+
+    pub(crate) fn git(&self) -> Git {
+        Git::new(self.child_environment())
+    }
+
     pub(crate) fn snapshots(&self) -> Snapshots {
         let Places { neo_home, root, home, .. } = &self.places;
-        Snapshots::new(neo_home, root, home.as_deref(), Git::new(self.child_environment()))
+        Snapshots::new(neo_home, root, home.as_deref(), self.git())
     }
 
     /// Starts `agent`, under the log that `NEO_LOG` asks for.

@@ -18,3 +18,11 @@ pub(crate) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>)
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
+
+/// As [`table`], below a row of `heads`.
+pub(crate) fn headed<const N: usize>(
+    heads: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    table([heads.map(String::from)].into_iter().chain(rows))
+}

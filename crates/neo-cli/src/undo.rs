@@ -4,7 +4,6 @@ use anyhow::{Context, bail};
 use neo_core::text::count;
 use neo_session::{Conflicts, Listed, Rewind, Scope, Sessions, Snapshots, Target, Undo};
 use neo_workspace::find_root;
-use neo_workspace::git::Git;
 
 use crate::dispatch::Invocation;
 use crate::places::Places;
@@ -68,7 +67,7 @@ fn open_latest(args: &UndoArgs, invocation: &mut Invocation) -> anyhow::Result<U
     };
     let resumed = sessions.open(&latest.context(if_none)?.id)?;
     resumed.warning.iter().for_each(|warning| invocation.stderr.warn(warning));
-    let git = Git::new(invocation.env.pairs().filter(|(name, _)| name == "PATH" || name == "HOME"));
+    let git = invocation.env.keyless_git();
     Ok(Undo::new(resumed.session, Snapshots::new(&neo_home, &root, home.as_deref(), git)))
 }
 

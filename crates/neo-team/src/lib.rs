@@ -17,7 +17,6 @@ pub use lessons::{Lesson, LessonKind};
 pub use replay::{
     Archive, Ending, Happening, MemberRecord, Moment, Replay, Span, TaskRecord, TaskState,
 };
-pub use scope::Scope;
 pub use supervisor::{Limits, Supervisor};
 pub use teams::{Commission, Host, Settings, Switches, Teams};
 pub use template::{Member, Template, Templates};

@@ -191,7 +191,7 @@ impl Replay {
     }
 
     /// The state of `member`'s first task that is not completed, if it has one.
-    pub fn state_of(&self, member: &str) -> TaskState {
+    pub(crate) fn state_of(&self, member: &str) -> TaskState {
         let mut states = self.tasks_of(member).map(|task| task.state);
         states.find(|state| *state != TaskState::Completed).unwrap_or(TaskState::Completed)
     }

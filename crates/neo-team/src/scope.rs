@@ -11,7 +11,7 @@ use serde::Deserialize;
 /// that starts with `!` is an exception.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub struct Scope {
+pub(crate) struct Scope {
     globs: Vec<String>,
     included: GlobSet,
     excepted: GlobSet,

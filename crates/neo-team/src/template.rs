@@ -7,7 +7,7 @@ use neo_workspace::{Defaults, JsonFile, null_as_default};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Scope;
+use crate::scope::Scope;
 
 /// What the main agent is called in a team.
 pub(crate) const LEADER: &str = "leader";
@@ -40,7 +40,7 @@ pub struct Member {
     pub agent: String,
     /// What it may change; `None` is no limit.
     #[serde(alias = "file_scope")]
-    pub file_scope: Option<Scope>,
+    pub(crate) file_scope: Option<Scope>,
     /// Where other layouts keep the same kind of code. The scope gains those that exist.
     pub(crate) scope_candidates: Option<Scope>,
     #[serde(default, deserialize_with = "null_as_default")]
@@ -110,7 +110,7 @@ impl Templates {
 
 impl Template {
     /// The pause between one member's start and the next one's.
-    pub fn stagger(&self) -> Duration {
+    pub(crate) fn stagger(&self) -> Duration {
         let seconds = self.stagger_seconds.unwrap_or(DEFAULT_STAGGER_SECONDS);
         Duration::try_from_secs_f64(seconds).unwrap_or_default()
     }

@@ -18,7 +18,7 @@ use crate::terminal::{Console, Frame};
 use crate::theme::{
     ACCENT, ATTENTION, BAD, LINK, PLAIN, QUIET, STRONG, accent, plain, quiet, span, strong,
 };
-use crate::{Look, units};
+use crate::{Look, spinner};
 
 /// The terminal, held for a run of questions. Each is gone from the screen once it is answered.
 ///
@@ -207,7 +207,7 @@ impl Dialog {
                 notes.into_iter().flatten().chain([("esc", "back")]),
                 self.width().saturating_sub(2),
             );
-            let spinner = accent(format!("{} ", units::spinner(started.elapsed())));
+            let spinner = accent(format!("{} ", spinner::mark(started.elapsed())));
             self.show(
                 ACCENT,
                 text.into_iter().chain(rows::hang(&spinner, notes, self.width())).collect(),
@@ -217,7 +217,7 @@ impl Dialog {
                 biased;
                 output = &mut work => return self.close(Some(output)),
                 inputs = self.read() => inputs?,
-                () = sleep(units::TICK) => continue,
+                () = sleep(spinner::TICK) => continue,
             };
             if inputs.contains(&Input::Key(Bare(Named::Esc))) {
                 return self.close(None);

@@ -9,7 +9,6 @@ use tokio::time::Instant;
 
 use crate::rows::{Line, Span, line};
 use crate::theme::{ACCENT, ATTENTION, BAD, QUIET, STRONG, plain, quiet, span};
-use crate::units;
 
 pub const FLASH: Duration = Duration::from_secs(2);
 /// Indicators that have a place of their own. Any other goes on the status row.
@@ -110,7 +109,7 @@ impl Footer {
             mode.into_iter().collect(),
             item(keeps(Spare::Model).then_some(model)),
             self.context(if keeps(Spare::LongForms) { " context" } else { "" }),
-            item(units::cost(spend.cost_usd).filter(|_| keeps(Spare::Cost))),
+            item(text::cost(spend.cost_usd).filter(|_| keeps(Spare::Cost))),
             item(self.indicator("jobs").filter(|_| keeps(Spare::Jobs)).map(String::from)),
             item(place),
         ];

@@ -25,17 +25,11 @@ const KEYS: [(&str, &str); 14] = [
 ];
 
 pub fn own_commands() -> Vec<SlashSpec> {
-    let commands = [
-        ("help", "List the commands and keys"),
-        ("copy", "Copy the last reply, or code from it"),
-        ("quit", "Save and leave"),
-    ];
-    let spec = |(name, description): (&str, &str)| SlashSpec {
-        name: name.into(),
-        description: description.into(),
-        ..SlashSpec::default()
-    };
-    commands.map(spec).into()
+    vec![
+        SlashSpec::new("help", "", "List the commands and keys"),
+        SlashSpec::new("copy", "", "Copy the last reply, or code from it"),
+        SlashSpec::new("quit", "", "Save and leave"),
+    ]
 }
 
 pub fn commands(commands: &[SlashSpec], width: usize) -> Vec<Line> {

@@ -21,14 +21,15 @@ mod pager;
 mod picker;
 mod record;
 mod rows;
+mod spinner;
 mod steps;
 mod terminal;
 #[cfg(test)]
 mod tests;
 mod theme;
 mod turn;
-mod units;
 
+pub use app::OWN_COMMANDS;
 pub use chat::chat;
 pub use dialog::{Dialog, Item, Waiting};
 pub use options::{Ended, ImageLoader, Look, Options, Redact, Stop};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use neo_core::text::{count, one_line};
+use neo_core::text::{self, count, one_line};
 use neo_core::{
     Answer, Call, Checklist, Effect, Label, Outcome, Retry, ToolStatus, ToolUse, TurnEnd,
 };
@@ -14,9 +14,9 @@ use unicode_width::UnicodeWidthStr;
 use crate::footer::Footer;
 use crate::record::{self, Entry, Receipt, receipt};
 use crate::rows::{self, Line, ROOMY, Span, line};
+use crate::spinner::{self, PATIENCE};
 use crate::steps::Steps;
 use crate::theme::{ACCENT, ATTENTION, BAD, GOOD, PLAIN, accent, plain, quiet, span};
-use crate::units::{self, PATIENCE};
 
 const TAIL_ROWS: usize = 4;
 const TAIL_BYTES: usize = 4096;
@@ -180,7 +180,7 @@ impl Turn {
         let shown = if all > limit { limit.saturating_sub(1) } else { all };
         let tails = self.slow().filter(|call| call.label.verb != AGENT).count();
         let tail_rows = (limit.saturating_sub(all) / tails.max(1)).min(TAIL_ROWS);
-        let mark = accent(units::spinner(self.started.elapsed()));
+        let mark = accent(spinner::mark(self.started.elapsed()));
         let rows = self.slow().take(shown).flat_map(|call| match call.label.verb.as_str() {
             AGENT if askers.contains(&call.label.subject.as_str()) => {
                 vec![call.heading(span("!", ATTENTION), Some("needs approval".into()), width)]
@@ -198,7 +198,7 @@ impl Turn {
 
     /// What is happening, and for how long.
     pub fn status(&self, footer: &Footer, steps: &Steps, width: usize) -> Line {
-        let elapsed = units::clock(self.started.elapsed());
+        let elapsed = text::clock(self.started.elapsed());
         let (text, style, time) = match &self.activity {
             _ if self.is_stopping => {
                 return status_row(self.started, ACCENT, "Stopping", "", width);
@@ -227,7 +227,7 @@ impl Turn {
     /// What Neo saw of the turn, whatever the model said of it.
     pub fn closing(&self, end: &TurnEnd, footer: &Footer, steps: &Steps) -> Option<Entry> {
         let changes = footer.indicator("changes");
-        let took = units::timing(self.started.elapsed());
+        let took = text::timing(self.started.elapsed());
         let check = match &self.check {
             Check::NoEdit => None,
             Check::Nothing => Some("nothing run since the last edit".into()),
@@ -250,7 +250,7 @@ impl Turn {
                     steps.tally(),
                     (self.tools > 0).then(|| count(self.tools, "tool", "tools")),
                     retries,
-                    units::cost(end.spend.cost_usd),
+                    text::cost(end.spend.cost_usd),
                 ];
                 (span("✓ ", GOOD), format!("Done in {took}"), notes.into_iter().flatten().collect())
             }
@@ -295,7 +295,7 @@ fn in_phase(footer: &Footer, text: &str) -> String {
 /// A spinner, `text` and `notes`. Where they do not fit, `text` gives way first.
 pub fn status_row(since: Instant, style: Style, text: &str, notes: &str, width: usize) -> Line {
     let elapsed = since.elapsed();
-    let mark = if elapsed < PATIENCE { ' ' } else { units::spinner(elapsed) };
+    let mark = if elapsed < PATIENCE { ' ' } else { spinner::mark(elapsed) };
     let room = width.saturating_sub(2 + notes.width()).max(10);
     let text = rows::clip(plain(text).into(), room);
     line([span(format!("{mark} "), style)].into_iter().chain(text).chain([quiet(notes)]))
@@ -305,14 +305,14 @@ impl Running {
     fn heading(&self, mark: Span, note: Option<String>, width: usize) -> Line {
         let elapsed = Some(self.started.elapsed())
             .filter(|time| time.as_secs() > 0 && width >= ROOMY)
-            .map(units::clock);
+            .map(text::clock);
         receipt::heading(mark, &self.label, None, elapsed.into_iter().chain(note), width)
     }
 
     fn rows(&self, mark: Span, width: usize, tail_rows: usize) -> Vec<Line> {
         let silence = self.last_output.elapsed();
         let note = match self.lines {
-            _ if silence >= QUIET_AFTER => Some(format!("quiet for {}", units::clock(silence))),
+            _ if silence >= QUIET_AFTER => Some(format!("quiet for {}", text::clock(silence))),
             lines => (lines > TAIL_ROWS).then(|| count(lines, "line", "lines")),
         };
         // A progress bar rewrites its line; only the latest state is worth a row.

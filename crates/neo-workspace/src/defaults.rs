@@ -116,7 +116,7 @@ impl Defaults {
     }
 
     /// Where a user may put files of `kind`, the weaker place first.
-    pub fn folders(&self, kind: &str) -> impl Iterator<Item = PathBuf> {
+    fn folders(&self, kind: &str) -> impl Iterator<Item = PathBuf> {
         let project = self.project_root.iter().map(|root| root.join(".neo"));
         self.neo_home.iter().cloned().chain(project).map(move |folder| folder.join(kind))
     }

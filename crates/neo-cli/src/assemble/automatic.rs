@@ -4,10 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use neo_context::Bundles;
 use neo_core::{Agent, Halt, Layer, Note, Prompt, Turn, async_trait};
-use neo_sandbox::{Environment, Unconfined};
+use neo_sandbox::Unconfined;
 use neo_session::Handover;
 use neo_tools::{CI_POLL_INTERVAL, CiSettings, CiWatcher};
-use neo_workspace::git::Git;
 
 use super::workshop::Workshop;
 use crate::Setup;
@@ -21,7 +20,7 @@ pub(super) fn attach(
 ) -> Agent {
     let Setup { config, places, .. } = setup;
     if config.features.project_state {
-        let (git, state) = (Git::new(setup.child_environment()), workshop.state.clone());
+        let (git, state) = (setup.git(), workshop.state.clone());
         let handover = Handover::new(&places.neo_home, &places.root, git, places.defaults(), state);
         agent = agent.layer(Arc::new(handover));
     }
@@ -35,14 +34,14 @@ pub(super) fn attach(
 
 /// For a front end that can show a turn which it did not ask for, as an editor cannot.
 pub(crate) fn watch_ci(agent: Agent, setup: &Setup) -> Agent {
-    let Setup { config, places, models, env, .. } = setup;
+    let Setup { config, places, models, .. } = setup;
     if !config.features.ci_watcher {
         return agent;
     }
     let redactor = models.redactor.clone();
     agent.layer(Arc::new(CiWatcher::new(CiSettings {
-        launcher: Arc::new(Unconfined::new(Environment::new(env.pairs(), models.key_variables()))),
-        git: Git::new(setup.child_environment()),
+        launcher: Arc::new(Unconfined::new(setup.launch_environment())),
+        git: setup.git(),
         root: places.root.clone(),
         defaults: places.defaults(),
         redact: Box::new(move |text| redactor.redact(text).into()),

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use neo_brain::{
     Brain, BurdenOfProof, Custodian, DisposableCopy, FailTwice, FileScope, Formatter, Guardrails,
@@ -11,11 +10,11 @@ use neo_brain::{
 };
 use neo_context::AgentDefinition;
 use neo_core::{Agent, AnyTool, BoxError, HostedTool, Layer, SlashCommand, async_trait};
-use neo_llm::Http;
 use neo_permissions::Mode;
 use neo_sandbox::Sandbox;
 use neo_workspace::threads::try_blocking;
 
+use super::github::GitHub;
 use super::workshop::{Rank, Workshop};
 use super::{Audience, lists};
 use crate::Setup;
@@ -23,9 +22,6 @@ use crate::brain::Consent;
 
 /// The reviewer of teams, who needs no brain.
 const CODE_REVIEWER: &str = "code-reviewer";
-const GITHUB_API: &str = "https://api.github.com";
-const GITHUB_TIME_LIMIT: Duration = Duration::from_secs(30);
-const MAX_GITHUB_BYTES: usize = 4 << 20;
 
 /// A session's side of the brain. It does nothing until the project has one.
 pub(super) struct Mind {
@@ -37,8 +33,7 @@ pub(super) struct Mind {
     orchestrates: bool,
     may_search_the_web: bool,
     temp: PathBuf,
-    http: Http,
-    github: String,
+    github: GitHub,
     is_awake: AtomicBool,
 }
 
@@ -62,8 +57,7 @@ impl Mind {
                 && config.features.subagents,
             may_search_the_web: config.features.web_fetch,
             temp: env.path("TMPDIR").filter(|folder| folder.is_absolute()).unwrap_or("/tmp".into()),
-            http: models.http.clone(),
-            github: env.text("GITHUB_API_URL").unwrap_or(GITHUB_API).trim_end_matches('/').into(),
+            github: GitHub::new(models.http.clone(), env),
             is_awake: AtomicBool::new(false),
         })
     }
@@ -224,19 +218,6 @@ impl Host for Mind {
     }
 
     async fn github(&self, path: &str, accept: &str) -> Result<String, BoxError> {
-        let url = format!("{}/{path}", self.github);
-        let request = self.http.client(&url).await?.get(&url).header("accept", accept);
-        let mut response = request.timeout(GITHUB_TIME_LIMIT).send().await?;
-        if !response.status().is_success() {
-            return Err(format!("GitHub answered {} for {path}.", response.status()).into());
-        }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            body.extend(chunk);
-            if body.len() > MAX_GITHUB_BYTES {
-                return Err(format!("GitHub's answer for {path} is over 4 MiB.").into());
-            }
-        }
-        Ok(String::from_utf8(body)?)
+        self.github.get(path, accept).await
     }
 }

@@ -4,10 +4,12 @@ mod agent_id;
 mod automatic;
 mod brain;
 mod children;
+mod github;
 mod library;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod teams;
+pub(crate) mod tool_names;
 mod workshop;
 
 use std::sync::Arc;
@@ -26,7 +28,6 @@ use crate::config::Backend;
 pub(crate) use automatic::watch_ci;
 use brain::Mind;
 use children::Children;
-pub(crate) use workshop::unknown_tool;
 use workshop::{Equipment, Rank, Workshop};
 
 /// Who an agent works for.
@@ -73,7 +74,7 @@ pub async fn assemble(
         }
     };
     let backend = backend(setup, saved.as_ref());
-    let memory = crate::brain::find(&setup.places, &setup.env, setup.child_environment())?;
+    let memory = crate::brain::find(&setup.places, &setup.env, setup.git())?;
     let has_brain = setup.config.features.brain && memory.exists();
     #[cfg(feature = "mcp")]
     setup.respell_mcp_rules();
@@ -94,13 +95,8 @@ pub async fn assemble(
     let mut slash: Vec<Arc<dyn SlashCommand>> = Vec::new();
     let delegate = add_main_tools(&mut equipment, &workshop, &mind, setup, audience, &mut slash)?;
     let delegate = delegate.filter(|tool| lists(definition, tool.name()));
-    if audience == Audience::Person {
-        slash.extend([
-            workshop.permissions.clone() as Arc<dyn SlashCommand>,
-            equipment.jobs.clone(),
-        ]);
-        slash.extend(commands::all(setup));
-    }
+    slash.extend([workshop.permissions.clone() as Arc<dyn SlashCommand>, equipment.jobs.clone()]);
+    slash.extend(commands::all(setup));
     let instructions = neo_context::instructions(&workshop.defaults, definition)?;
     let mut agent =
         equipment.finish(definition).instructions(instructions).effort(effort).resume(conversation);
@@ -112,14 +108,18 @@ pub async fn assemble(
     }
     let session_id = session.as_ref().map(Session::reserved_id);
     if let Some(session) = session {
-        agent = save(agent, &session, &sessions, setup, audience, &mut slash);
+        agent = save(agent, &session, &sessions, setup, &mut slash);
     }
     #[cfg(feature = "mcp")]
     if let Some(servers) = &workshop.mcp {
-        slash.extend((audience == Audience::Person).then(|| servers.clone() as _));
+        slash.push(servers.clone());
         agent = agent.layer(servers.clone());
     }
-    agent = add_until(agent, &workshop, setup, audience, &mut slash)?;
+    agent = add_until(agent, &workshop, setup, &mut slash)?;
+    // A script can run only phases and skills as commands.
+    if audience == Audience::Script {
+        slash.clear();
+    }
     agent = add_phases(agent, &workshop, setup, &mut slash)?;
     slash.extend(workshop.library.skills().iter().flat_map(|skills| skills.commands()));
     if let Some(limit) = args.max_cost {
@@ -145,8 +145,7 @@ fn definition(
     let name = setup.args.agent.as_ref().or(saved);
     let definition = name.map(|name| workshop.library.agent(name)).transpose()?;
     setup.warnings.extend(workshop.library.agents().problems().map(ToString::to_string));
-    let listed = definition.iter().flat_map(|agent| agent.tools.iter().flatten());
-    if let Some(name) = unknown_tool(listed.filter(|name| *name != "web_search")) {
+    if let Some(name) = definition.as_ref().and_then(tool_names::unknown_in_definition) {
         setup.warnings.push(format!("the agent lists `{name}`, which is no tool of Neo's"));
     }
     Ok(definition)
@@ -181,7 +180,7 @@ fn add_main_tools(
         equipment.tools.extend(delegate.clone());
         equipment.agent.amend(|agent| agent.layer(supervisor));
         if let Some(teams) = teams {
-            slash.extend((audience == Audience::Person).then(|| teams.clone() as _));
+            slash.push(teams.clone());
             equipment.agent.amend(|agent| agent.layer(teams));
         }
     }
@@ -197,7 +196,6 @@ fn add_until(
     agent: Agent,
     workshop: &Workshop,
     Setup { args, config, .. }: &Setup,
-    audience: Audience,
     slash: &mut Vec<Arc<dyn SlashCommand>>,
 ) -> anyhow::Result<Agent> {
     if !config.features.until {
@@ -207,7 +205,7 @@ fn add_until(
     let until =
         Until::new(workshop.checker(), args.rounds.unwrap_or(DEFAULT_ROUNDS), &workshop.defaults)?;
     args.until.iter().for_each(|command| until.set(command));
-    slash.extend((audience == Audience::Person).then(|| until.clone() as _));
+    slash.push(until.clone());
     Ok(agent.layer(until))
 }
 
@@ -222,7 +220,7 @@ fn add_phases(
         return Ok(agent);
     }
     let mut reserved: Vec<String> = slash.iter().map(|command| command.spec().name).collect();
-    reserved.extend(commands::OF_THE_TERMINAL.map(String::from));
+    reserved.extend(neo_tui::OWN_COMMANDS.map(String::from));
     let reserved: Vec<&str> = reserved.iter().map(String::as_str).collect();
     let phases = Arc::new(Phases::load(&workshop.defaults, &config.phases, &reserved)?);
     slash.extend(phases.commands());
@@ -276,17 +274,10 @@ fn save(
     session: &Session,
     sessions: &Sessions,
     setup: &Setup,
-    audience: Audience,
     slash: &mut Vec<Arc<dyn SlashCommand>>,
 ) -> Agent {
     let undo = Undo::new(session.clone(), setup.snapshots());
-    if audience == Audience::Person {
-        slash.extend(neo_session::commands(
-            sessions,
-            &undo,
-            &setup.places.cwd,
-            commands::restore_model(setup),
-        ));
-    }
+    let on_resume = commands::restore_model(setup);
+    slash.extend(neo_session::commands(sessions, &undo, &setup.places.cwd, on_resume));
     session.attach(agent).layer(Arc::new(undo))
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use neo_core::Link;
 use neo_permissions::{Permissions, Redactor};
 use neo_team::{Archive, Host, Settings, Supervisor, Switches, Teams};
-use neo_workspace::git::Git;
 use neo_workspace::state::{ProjectState, SharedState};
 
 use super::Audience;
@@ -26,7 +25,7 @@ pub(super) fn of(
         cwd: setup.places.cwd.clone(),
         defaults: workshop.defaults.clone(),
         archive: Archive(setup.places.neo_home.clone()),
-        git: Git::new(setup.child_environment()),
+        git: setup.git(),
         host: Arc::new(Session {
             permissions: workshop.permissions.clone(),
             redactor: setup.models.redactor.clone(),

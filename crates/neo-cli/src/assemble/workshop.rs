@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use neo_context::{AgentDefinition, ProjectInstructions, Surroundings};
 use neo_core::{Agent, AnyTool, Compaction, HostedTool, Launcher, Provider, RepeatGuard};
-use neo_permissions::{Mode, Permissions, Redactor, Rule, Settings};
+use neo_permissions::{Mode, Permissions, Redactor, Settings};
 use neo_sandbox::{Policy, Sandbox};
 use neo_session::ToolLog;
 use neo_tools::{Checker, HookSettings, Hooks, Jobs, Toolkit, WebFetch};
@@ -16,21 +16,8 @@ use neo_workspace::state::SharedState;
 use neo_workspace::{Defaults, Workspace};
 
 use super::library::Library;
-use super::{Audience, agent_id};
+use super::{Audience, agent_id, tool_names};
 use crate::Setup;
-
-const TOOL_NAMES: [&str; 10] = [
-    "read_file",
-    "write_file",
-    "edit_file",
-    "grep",
-    "glob",
-    "bash",
-    "web_fetch",
-    "mcp",
-    "agent",
-    "workflow",
-];
 
 #[derive(Clone)]
 pub(super) struct Workshop {
@@ -102,20 +89,9 @@ impl Workshop {
             home: places.home.clone(),
         };
         let hooks = if features.hooks { config.hooks.clone() } else { HookSettings::default() };
-        if let Some(name) =
-            unknown_tool(settings.allow.iter().chain(&settings.deny).filter_map(Rule::tool))
-        {
-            bail!(
-                "the permission rule `{name}` names no tool; write bash({name}) for a command, or one of: {}",
-                TOOL_NAMES.join(", ")
-            );
-        }
-        if let Some(name) = unknown_tool(hooks.tool_names()) {
-            bail!(
-                "a hook matches `{name}`, which is no tool; the tools are: {}",
-                TOOL_NAMES.join(", ")
-            );
-        }
+
+        tool_names::check_rules(settings.allow.iter().chain(&settings.deny))?;
+        tool_names::check_hooks(&hooks)?;
         let http = models.http.clone();
         let connect = move |url: String| {
             let http = http.clone();
@@ -136,7 +112,7 @@ impl Workshop {
             network: args.network || config.sandbox.network,
             env: config.sandbox.env.clone(),
         };
-        let environment = neo_sandbox::Environment::new(env.pairs(), models.key_variables());
+        let environment = setup.launch_environment();
         let sandbox = Sandbox::new(environment.clone(), policy.clone());
         let workspace = workspace.with_temp_dir(sandbox.temp_dir());
         let settings = Settings { workspace: workspace.clone(), ..settings };
@@ -285,11 +261,6 @@ impl Workshop {
         }
         Ok(Equipment { agent, tools, jobs })
     }
-}
-
-/// A rule or hook for a tool that does not exist would look like protection and give none.
-pub(crate) fn unknown_tool<T: AsRef<str>>(mut names: impl Iterator<Item = T>) -> Option<T> {
-    names.find(|name| !TOOL_NAMES.iter().any(|tool| tool.eq_ignore_ascii_case(name.as_ref())))
 }
 
 impl Equipment {

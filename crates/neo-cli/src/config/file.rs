@@ -33,17 +33,21 @@ impl Settings {
         let mut values = serde_yaml::from_value(yaml)?;
         tidy("", &mut values)?;
 
-        let mut unknown_keys = Vec::new();
-        let mut note =
-            |path: serde_ignored::Path<'_>| unknown_keys.push(UnknownKey(path.to_string()));
-        serde_path_to_error::deserialize::<_, Config>(serde_ignored::Deserializer::new(
-            &values, &mut note,
-        ))
-        .map_err(|error| anyhow!("{error}; text that looks like another type needs quotes"))?;
+        let (_, unknown_keys) = interpret(&values)
+            .map_err(|error| anyhow!("{error}; text that looks like another type needs quotes"))?;
         let count = unknown_keys.len();
         ensure!(count <= MAX_UNKNOWN_KEYS, "it has {count} unknown keys; is it meant for Neo?");
         Ok(Self { values, unknown_keys })
     }
+}
+
+/// The config that `values` describe, and those of their keys that it has no place for.
+pub(super) fn interpret(values: &Value) -> anyhow::Result<(Config, Vec<UnknownKey>)> {
+    let mut unknown_keys = Vec::new();
+    let mut note = |path: serde_ignored::Path<'_>| unknown_keys.push(UnknownKey(path.to_string()));
+    let config =
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(values, &mut note))?;
+    Ok((config, unknown_keys))
 }
 
 /// Drops keys that are set to nothing, and respells those such as `Tool-Approvals`.

@@ -10,9 +10,7 @@ use neo_llm::VendorConfig;
 use neo_permissions::{Approval, Mode, Rule};
 use neo_tools::HookSettings;
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::Deserialize;
-use serde_json::Value;
 
 /// Neo's configuration.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -159,56 +157,4 @@ pub(crate) struct Features {
 pub(crate) struct Output {
     /// Show the result of every call in a chat, not only of those that failed.
     pub(crate) verbose: bool,
-}
-
-/// A provider and a model, either of which may be left to a weaker choice.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Backend {
-    pub(crate) provider: Option<String>,
-    pub(crate) model: Option<String>,
-}
-
-impl Backend {
-    /// Fills the gaps from `weaker`, whose model is no use at another provider.
-    pub(crate) fn over(self, weaker: Self) -> Self {
-        let same_provider = self.provider.is_none() || self.provider == weaker.provider;
-        Self {
-            model: self.model.or(weaker.model.filter(|_| same_provider)),
-            provider: self.provider.or(weaker.provider),
-        }
-    }
-}
-
-/// One key of the configuration.
-pub struct Key {
-    /// Its dotted path, with `<name>` for a name that the user chooses.
-    pub path: String,
-    /// What it means.
-    pub description: String,
-}
-
-impl Config {
-    /// The shape of a config file as JSON Schema, with no references in it.
-    pub fn schema() -> Value {
-        let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-        settings.into_generator().into_root_schema_for::<Self>().to_value()
-    }
-
-    /// Every key, in the order of the reference page.
-    pub fn keys() -> Vec<Key> {
-        let mut keys = Vec::new();
-        collect_keys("", &Self::schema(), &mut keys);
-        keys
-    }
-}
-
-fn collect_keys(prefix: &str, schema: &Value, keys: &mut Vec<Key>) {
-    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        let path = format!("{prefix}{name}");
-        let description = property["description"].as_str().unwrap_or_default().replace('\n', " ");
-        keys.push(Key { path: path.clone(), description });
-        collect_keys(&format!("{path}."), property, keys);
-        collect_keys(&format!("{path}.<name>."), &property["additionalProperties"], keys);
-        collect_keys(&format!("{path}[]."), &property["items"], keys);
-    }
 }

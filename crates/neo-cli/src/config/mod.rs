@@ -1,18 +1,21 @@
 //! Configuration: the keys, and how the files that set them are merged.
 
+mod backend;
 mod file;
 mod keys;
+mod schema;
 mod widening;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use neo_workspace::{Defaults, read_text};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(crate) use keys::{Backend, OpenAiAuth};
-pub use keys::{Config, Key};
+pub(crate) use backend::Backend;
+pub use keys::Config;
+pub(crate) use keys::OpenAiAuth;
+pub use schema::Key;
 pub(crate) use widening::Widening;
 
 use crate::places::Places;
@@ -75,7 +78,8 @@ pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loade
             widening.settings().for_each(|setting| merge(&mut merged, setting));
         }
     }
-    Ok(Loaded { config: Config::deserialize(merged)?, sources, warnings, widening })
+    let (config, _) = file::interpret(&merged)?;
+    Ok(Loaded { config, sources, warnings, widening })
 }
 
 /// The project's config file: the working directory's if it has one, else the root's.

@@ -8,13 +8,13 @@ use neo_team::{Template, Templates};
 
 use super::{Finding, Status};
 use crate::Setup;
-use crate::assemble::unknown_tool;
+use crate::assemble::tool_names;
 use crate::places::Places;
 
 pub(super) fn agents(places: &Places) -> Finding {
     let agents = Agents::load(&places.defaults());
     let unknown_tools = agents.iter().filter_map(|agent| {
-        let tool = unknown_tool(agent.tools.iter().flatten().filter(|name| *name != "web_search"))?;
+        let tool = tool_names::unknown_in_definition(agent)?;
         Some(format!("the agent {} lists `{tool}`, which is no tool of Neo's", agent.name))
     });
     available(
@@ -54,7 +54,7 @@ fn available(number: usize, problems: impl Iterator<Item = String>) -> Finding {
 
 pub(super) fn hooks(Setup { config, .. }: &Setup) -> Finding {
     let features = &config.features;
-    if let Some(name) = unknown_tool(config.hooks.tool_names()).filter(|_| features.hooks) {
+    if let Some(name) = tool_names::unknown_in_hooks(&config.hooks).filter(|_| features.hooks) {
         return (Status::Fail, format!("a hook matches `{name}`, which is no tool"));
     }
     let switches = [

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::dispatch::{FAILURE, Invocation, SUCCESS};
 use crate::places::Places;
-use crate::table::table;
+use crate::table::headed;
 use crate::{Environment, Setup};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -75,7 +75,7 @@ pub(crate) fn run(json: bool, invocation: &mut Invocation) -> anyhow::Result<u8>
             };
             [status.into(), row.check.into(), row.detail]
         };
-        table([["STATUS", "CHECK", "DETAIL"].map(String::from)].into_iter().chain(rows.map(cells)))
+        headed(["STATUS", "CHECK", "DETAIL"], rows.into_iter().map(cells))
     })?;
     Ok(if ok { SUCCESS } else { FAILURE })
 }

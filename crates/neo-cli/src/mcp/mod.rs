@@ -8,7 +8,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use neo_mcp::{Host, ServerSettings, Servers};
-use neo_sandbox::{Environment, Unconfined};
+use neo_sandbox::Unconfined;
 use serde_json::Value;
 
 use crate::Setup;
@@ -67,10 +67,7 @@ impl Setup {
             }
             let http = models.http.clone();
             let host = Host {
-                launcher: Arc::new(Unconfined::new(Environment::new(
-                    env.pairs(),
-                    models.key_variables(),
-                ))),
+                launcher: Arc::new(Unconfined::new(self.launch_environment())),
                 root: places.root.clone(),
                 http: Box::new(move |url| {
                     let http = http.clone();

@@ -1,6 +1,5 @@
 //! `neo run`: one turn, with nobody to ask.
 
-mod printer;
 mod progress;
 mod prompt;
 mod report;
@@ -18,8 +17,8 @@ use serde::Serialize;
 
 use crate::args::RunArgs;
 use crate::dispatch::{BadUsage, Invocation, SUCCESS};
+use crate::printer::Printer;
 use crate::{Audience, Input, Saving, Setup, assemble};
-pub(crate) use printer::Printer;
 use report::Report;
 use stop::Stop;
 use watcher::Watcher;

@@ -3,11 +3,11 @@
 use neo_core::{Answer, Client, Command, Event, Response};
 use neo_permissions::Redactor;
 
-use super::printer::Printer;
 use super::progress;
 use super::report::Report;
 use super::stop::{GRACE, Stop};
 use crate::Output;
+use crate::printer::Printer;
 
 /// The front end of a run.
 pub(super) struct Watcher<'a> {

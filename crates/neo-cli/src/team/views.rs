@@ -12,7 +12,7 @@ use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
 use crate::places::Places;
-use crate::table::table;
+use crate::table::{headed, table};
 
 const MAX_BAR_CELLS: usize = 20;
 const MAX_CELL_CHARS: usize = 60;
@@ -151,10 +151,6 @@ pub(super) fn lessons(lessons: &BTreeMap<String, Vec<Lesson>>, places: &Places) 
         .iter()
         .flat_map(|(template, lessons)| lessons.iter().map(|lesson| row(template, lesson)));
     headed(["TEMPLATE", "RUNS", "LESSON"], rows)
-}
-
-fn headed<const N: usize>(heads: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    table([heads.map(String::from)].into_iter().chain(rows))
 }
 
 fn outcome(replay: &Replay) -> String {

@@ -31,6 +31,7 @@ fn config_changes_a_phase_field_by_field_and_adds_new_ones() {
     for (phase, complaint) in [
         ("ship: { description: x }", "needs `phases.ship.prompt`"),
         ("help: { prompt: x }", "built-in command"),
+        ("exit: { prompt: x }", "built-in command"),
         ("Two Words: { prompt: x }", "lower-case letters"),
     ] {
         project.write("neo.yaml", format!("phases:\n  {phase}\n"));

@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 
 use super::delivery::Delivery;
 use super::stage::{Changes, GITLINK, Stage, output};
-use crate::{Host, Scope, Settings};
+use crate::scope::Scope;
+use crate::{Host, Settings};
 
 /// The project's own working tree. Every method blocks.
 pub(super) struct Checkout {

@@ -6,8 +6,9 @@ use tokio::sync::oneshot;
 
 use super::{Team, take_scopes};
 use crate::child::quote;
+use crate::scope::Scope;
 use crate::template::LEADER;
-use crate::{Happening, Scope, TaskState, Template};
+use crate::{Happening, TaskState, Template};
 
 const MAX_MESSAGE_BYTES: usize = 4096;
 const MAX_RECORDED_CHARS: usize = 500;

@@ -21,8 +21,9 @@ use super::stage::Changes;
 use super::status::{Status, after};
 use super::tools::{SendMessage, TaskUpdate};
 use crate::child::{Failure, Task, quote};
+use crate::scope::Scope;
 use crate::template::LEADER;
-use crate::{Happening, Scope, TaskState};
+use crate::{Happening, TaskState};
 
 const MAX_REPORT_BYTES: usize = 12_000;
 const MAX_SUBJECT_CHARS: usize = 100;

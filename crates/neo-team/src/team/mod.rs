@@ -23,7 +23,8 @@ use neo_workspace::threads::try_blocking;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Replay, Scope, Settings, Supervisor, Template};
+use crate::scope::Scope;
+use crate::{Replay, Settings, Supervisor, Template};
 use briefing::Texts;
 pub(crate) use briefing::describe;
 use checkout::Checkout;

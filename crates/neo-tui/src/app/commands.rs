@@ -13,6 +13,9 @@ use crate::theme::{PLAIN, plain};
 use crate::turn::Activity;
 use crate::{help, markdown};
 
+/// The slash commands that the chat answers itself. One of the agent's with such a name never runs.
+pub const OWN_COMMANDS: [&str; 4] = ["help", "copy", "quit", "exit"];
+
 /// A command that the engine has yet to answer.
 pub struct Pending {
     asked: Asked,

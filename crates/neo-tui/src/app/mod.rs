@@ -15,6 +15,7 @@ use std::path::Path;
 use neo_core::{Commands, Prompt};
 use tokio::time::Instant;
 
+pub use self::commands::OWN_COMMANDS;
 use self::commands::Pending;
 use self::input::Chord;
 use self::quit::Quit;
@@ -30,7 +31,7 @@ use crate::steps::Steps;
 use crate::terminal::Size;
 use crate::theme::{ACCENT, ATTENTION, BAD, PLAIN, quiet, span, strong};
 use crate::turn::Turn;
-use crate::{Options, help, units};
+use crate::{Options, help, spinner};
 
 /// What the chat needs of the terminal, beyond frames.
 #[derive(Debug, PartialEq, Eq)]
@@ -132,8 +133,8 @@ impl App {
         let spins = self.pager.is_none()
             && (self.approvals.current().is_none() || self.turn.as_ref().is_some_and(moves));
         let tick = self.busy_since().filter(|_| spins).map(|since| {
-            let ticks = since.elapsed().as_millis() / units::TICK.as_millis() + 1;
-            since + units::TICK * u32::try_from(ticks).unwrap_or(u32::MAX)
+            let ticks = since.elapsed().as_millis() / spinner::TICK.as_millis() + 1;
+            since + spinner::TICK * u32::try_from(ticks).unwrap_or(u32::MAX)
         });
         [tick, self.footer.deadline(), self.approvals.guard.deadline()].into_iter().flatten().min()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use neo_core::Command;
+use neo_core::{Command, text};
 use tokio::time::Instant;
 
 use super::{App, Effect};
@@ -10,7 +10,6 @@ use crate::footer::FLASH;
 use crate::key::{Input, Key, Named};
 use crate::rows::Line;
 use crate::theme::quiet;
-use crate::units;
 
 /// How long ctrl+c must rest, after it did something else, before it offers to quit.
 const REST: Duration = Duration::from_secs(1);
@@ -107,7 +106,7 @@ impl App {
             let state = if is_saved { "Saved" } else { "The last steps may not be saved" };
             let parts = [
                 Some(state.into()),
-                units::cost(status.spend.cost_usd),
+                text::cost(status.spend.cost_usd),
                 Some(format!("neo resume {id}")),
             ];
             let parts: Vec<String> = parts.into_iter().flatten().collect();

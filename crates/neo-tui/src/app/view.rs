@@ -5,10 +5,10 @@ use neo_core::text::one_line;
 use super::commands::Pending;
 use super::{App, Effect};
 use crate::rows::{self, Line, line};
+use crate::spinner::PATIENCE;
 use crate::terminal::Frame;
 use crate::theme::{ACCENT, ATTENTION, plain, quiet, span};
 use crate::turn::Activity;
-use crate::units::PATIENCE;
 use crate::{help, turn};
 
 /// Below this width, only the status, the composer and any approval show.

@@ -4,7 +4,7 @@ use neo_core::text::count;
 use neo_core::{Image, Prompt};
 
 use super::history::Saved;
-use super::images::Named;
+use super::images::ImageFile;
 
 /// The upper half of the last private-use plane, which no font is known to fill.
 const FIRST: u32 = 0x10_8000;
@@ -22,7 +22,7 @@ struct Chip {
 
 enum Content {
     Paste(String),
-    Image { named: Option<Named>, image: Image },
+    Image { named: Option<ImageFile>, image: Image },
 }
 
 pub fn is_chip(character: char) -> bool {
@@ -69,7 +69,7 @@ impl Chips {
         chip.into()
     }
 
-    pub fn image(&mut self, named: Option<Named>, image: Image) -> char {
+    pub fn image(&mut self, named: Option<ImageFile>, image: Image) -> char {
         let is_image = |chip: &&Chip| matches!(chip.content, Content::Image { .. });
         let number = self.0.iter().filter(is_image).count() + 1;
         let label = super::images::label(number, named.as_ref().map(|named| named.name.as_str()));
@@ -131,7 +131,7 @@ impl Chips {
                     saved.text.push_str(text);
                 }
                 Some(Content::Image { named, .. }) => {
-                    saved.text.extend(named.iter().map(Named::quoted))
+                    saved.text.extend(named.iter().map(ImageFile::quoted))
                 }
                 None => saved.text.push(character),
             }

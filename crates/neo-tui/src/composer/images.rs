@@ -14,13 +14,13 @@ const MAX_PATH_BYTES: usize = 4096;
 
 /// An image file that exists.
 #[derive(Clone)]
-pub struct Named {
+pub struct ImageFile {
     path: PathBuf,
     /// What the user and the model are shown.
     pub name: String,
 }
 
-impl Named {
+impl ImageFile {
     /// The path as a word that [`find`] reads back.
     pub fn quoted(&self) -> String {
         let path = self.path.to_string_lossy();
@@ -45,12 +45,13 @@ pub fn label(number: usize, name: Option<&str>) -> String {
 }
 
 /// The images in a paste that holds nothing else.
-pub fn dropped(text: &str, options: &Options) -> Vec<Named> {
+pub fn dropped(text: &str, options: &Options) -> Vec<ImageFile> {
     // Some terminals paste a path with spaces as it is.
     if let Some(named) = resolve(text.trim(), options) {
         return vec![named];
     }
-    let all: Option<Vec<Named>> = words(text).map(|(_, word)| resolve(&word, options)).collect();
+    let all: Option<Vec<ImageFile>> =
+        words(text).map(|(_, word)| resolve(&word, options)).collect();
     all.unwrap_or_default()
 }
 
@@ -84,7 +85,7 @@ pub async fn attach(mut prompt: Prompt, draft: &Saved, options: &Options) -> Pro
     prompt
 }
 
-fn find(text: &str, options: &Options) -> Vec<(Range<usize>, Named)> {
+fn find(text: &str, options: &Options) -> Vec<(Range<usize>, ImageFile)> {
     let named = |(range, word): (Range<usize>, String)| {
         let path = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
         Some((range.start..range.end - (word.len() - path.len()), resolve(path, options)?))
@@ -126,7 +127,7 @@ fn is_image(path: &Path) -> bool {
         .is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
-fn resolve(word: &str, options: &Options) -> Option<Named> {
+fn resolve(word: &str, options: &Options) -> Option<ImageFile> {
     let written = match (word.strip_prefix("file://"), word.strip_prefix("~/")) {
         _ if word.len() > MAX_PATH_BYTES || !is_image(Path::new(word)) => return None,
         (Some(url), _) => percent_decode_str(url.trim_start_matches("localhost"))
@@ -139,5 +140,5 @@ fn resolve(word: &str, options: &Options) -> Option<Named> {
     };
     let path = Some(options.cwd.join(written)).filter(|path| path.is_file())?;
     let name = path.strip_prefix(&options.cwd).ok().map(Path::as_os_str).or(path.file_name())?;
-    Some(Named { name: name.to_string_lossy().into(), path })
+    Some(ImageFile { name: name.to_string_lossy().into(), path })
 }

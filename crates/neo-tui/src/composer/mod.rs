@@ -88,7 +88,7 @@ impl Composer {
         }
     }
 
-    pub fn attach(&mut self, named: images::Named, image: Image) {
+    pub fn attach(&mut self, named: images::ImageFile, image: Image) {
         let chip = self.chips.image(Some(named), image);
         self.replace(self.cursor..self.cursor, &format!("{chip} "));
     }

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use neo_core::text::inert;
+use neo_core::text::{self, inert};
 use neo_core::{Diff, Question};
 use ratatui_core::style::Style;
 
 use super::{Detail, Receipt, diff};
+use crate::approval;
 use crate::markdown::Markdown;
 use crate::rows::{self, Line, MAX_PROSE, Span, line};
 use crate::theme::{QUIET, STRONG, accent, plain, quiet, span, strong};
-use crate::{approval, units};
 
 const MAX_PROMPT_ROWS: usize = 12;
 
@@ -86,7 +86,7 @@ impl Entry {
             Self::Reply(text) => Markdown::render(text, width),
             Self::Thought { text, took } => {
                 let took = took.filter(|took| took.as_secs() > 0);
-                let took = took.map(|took| format!(" for {}", units::clock(took)));
+                let took = took.map(|took| format!(" for {}", text::clock(took)));
                 let heading = quiet(format!("thought{}", took.unwrap_or_default())).into();
                 let text = if detail == Detail::Full { text.trim() } else { "" };
                 rows::hang(&quiet("  ∴ "), [heading].into_iter().chain(lines(text, QUIET)), prose)

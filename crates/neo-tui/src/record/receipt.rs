@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use neo_core::text::one_line;
+use neo_core::text::{self, one_line};
 use neo_core::{Answer, Label, ToolResult, ToolStatus, ToolUse};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Detail, diff};
 use crate::rows::{self, Line, ROOMY, Span, line};
 use crate::theme::{ATTENTION, BAD, GOOD, LINK, PLAIN, QUIET, plain, quiet, span};
-use crate::units;
 
 const MAX_OUTPUT_ROWS: usize = 12;
 const MAX_ERROR_ROWS: usize = 6;
@@ -94,7 +93,7 @@ impl Receipt {
         };
         let change = self.result.diff.as_ref();
         let summary = self.result.summary.clone().or_else(|| change.map(diff::counts));
-        let took = self.took.filter(|took| took.as_secs() > 0 && width >= ROOMY).map(units::timing);
+        let took = self.took.filter(|took| took.as_secs() > 0 && width >= ROOMY).map(text::timing);
         let answer = self.answer.and_then(allowance);
         let notes = [state.map(String::from).or(summary), took, answer.map(String::from)];
         let place =

@@ -12,9 +12,6 @@ use crate::Setup;
 use crate::table::table;
 pub(crate) use model::restore_model;
 
-/// The commands that the terminal front end answers itself.
-pub(crate) const OF_THE_TERMINAL: [&str; 3] = ["help", "copy", "quit"];
-
 pub(crate) fn all(setup: &Setup) -> [Arc<dyn SlashCommand>; 6] {
     [
         Arc::new(model::ModelCommand(setup.models.clone())),
