@@ -7,7 +7,8 @@ use crate::dispatch::Invocation;
 
 pub(crate) fn grant(invocation: &mut Invocation) -> anyhow::Result<()> {
     let places = invocation.places()?;
-    let widening = config::load(&places, None)?.widening;
+    let config::Loaded { widening, warnings, .. } = config::load(&places, None)?;
+    warnings.iter().for_each(|warning| invocation.stderr.warn(warning));
     if crate::brain::grant_trust(invocation)? && widening.is_none() {
         return Ok(());
     }

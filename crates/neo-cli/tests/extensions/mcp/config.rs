@@ -140,6 +140,7 @@ fn bad_settings_are_named_and_stop_nothing_else() {
     unset failed: it needs the variable NO_SUCH_KEY; set that and start Neo again
     ");
     assert_has(&has_the_tool(&project).1, "MCP server unset failed: it needs the variable");
+    assert_has(&offline(&project).finish(["trust"]).stderr, "trailing comma at line 1");
 }
 
 #[test]
