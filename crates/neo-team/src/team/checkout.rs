@@ -185,7 +185,7 @@ impl Checkout {
         Ok(Sealed { changes: stage.changes(&worktree.base.commit, tip)?, foreign })
     }
 
-    /// Merges what `scope` covers of `changes` into the project. If that cannot be done it changes
+    /// Merges what `scope` covers of `changes` into the project. After a conflict it changes
     /// nothing, and returns the files in the way.
     pub(super) fn deliver(
         &self,

@@ -20,7 +20,7 @@ pub(super) struct Delivery {
 }
 
 impl Delivery {
-    /// Merges it into the working tree. If that cannot be done it changes nothing, and returns the
+    /// Merges it into the working tree. After a conflict it changes nothing, and returns the
     /// files in the way. `fill` stages the working tree, should others have changed the same files.
     pub(super) fn merge(
         &self,
@@ -29,24 +29,33 @@ impl Delivery {
     ) -> Result<Vec<PathBuf>, BoxError> {
         let blocked = self.files.iter().filter(|file| self.is_blocked(&stage.root, file));
         let blocked: Vec<_> = blocked.cloned().collect();
-        if !blocked.is_empty() || self.apply(stage, &self.patch).is_ok() {
+        if !blocked.is_empty() {
             return Ok(blocked);
+        }
+        let check =
+            |patch: &[u8]| stage.feed("apply", &[&EXACTLY[..], &["--check"]].concat(), patch);
+        if check(&self.patch).is_ok() {
+            return self.apply(stage, &self.patch).map(|()| Vec::new());
         }
         fill()?;
         let ours = stage.ask("write-tree", &[])?;
-        let merge = || {
+        let merge = || -> Result<_, BoxError> {
             stage.feed("apply", &[EXACTLY, ["--cached", "--3way"]].concat(), &self.patch)?;
-            let merged = stage.ask("write-tree", &[])?;
-            if merged != ours {
-                self.apply(stage, &stage.patch(&ours, &merged, [])?)?;
+            let patch = stage.patch(&ours, &stage.ask("write-tree", &[])?, [])?;
+            if !patch.is_empty() {
+                check(&patch)?;
             }
-            Ok(Vec::new())
+            Ok(patch)
         };
-        merge().or_else(|error: BoxError| {
-            let mut both = stage.changes(&self.base, ours)?.files;
-            both.retain(|file| self.files.contains(file));
-            if both.is_empty() { Err(error) } else { Ok(both) }
-        })
+        match merge() {
+            Ok(patch) if patch.is_empty() => Ok(Vec::new()),
+            Ok(patch) => self.apply(stage, &patch).map(|()| Vec::new()),
+            Err(error) => {
+                let mut both = stage.changes(&self.base, ours)?.files;
+                both.retain(|file| self.files.contains(file));
+                if both.is_empty() { Err(error) } else { Ok(both) }
+            }
+        }
     }
 
     /// Whether a folder stands where `file` would go, or a file where its folder would. Git finds
@@ -81,7 +90,9 @@ impl Delivery {
                 Err(_) => original.restore_if_missing().ok(),
             };
         }
-        applied
+        applied.map_err(|error| {
+            format!("a write failed, so only a part may have arrived ({error})").into()
+        })
     }
 }
 

@@ -200,6 +200,7 @@ fn a_write_that_fails_half_way_loses_none_of_the_users_files() {
     project.write_home(".gitconfig", filter).write(".gitattributes", "*.big filter=big\n");
     let run = solo(&project, vec![bash("echo Ann | tee -a a.big src/api/cart.js")]);
     assert_eq!((run.code, team_branches(&project).len()), (1, 1));
+    assert_has(&run.stdout, "only a part may have arrived");
     assert_eq!(project.read("src/api/cart.js").unwrap(), "uncommitted\n");
 }
 
