@@ -17,7 +17,7 @@ use crate::undo::UndoArgs;
 
 const AFTER_HELP: &str = "\
 Config, each over the one before: built-in defaults, ~/.neo/config.yaml, the project's neo.yaml, flags.
-Credentials: ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or GOOGLE_API_KEY, or `neo login`.
+Credentials: ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or GOOGLE_API_KEY, or `neo login <provider>`.
 Exit codes: 0 finished, 1 failed, 2 bad usage, 130 and 143 stopped by a signal.";
 
 /// Neo, a fast coding agent for the terminal. With no command it opens a chat.

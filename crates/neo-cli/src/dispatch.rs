@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::error::{ContextKind, ErrorKind};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use crate::args::{self, AgentArgs, Cli, Command};
 use crate::chat::{self, Opening};
@@ -153,12 +153,23 @@ fn io_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
 
 fn explain_usage(error: &clap::Error, stdout: &mut Output, stderr: &mut Output) -> u8 {
     let text = match (error.kind(), error.get(ContextKind::InvalidSubcommand)) {
-        (ErrorKind::InvalidSubcommand, Some(name)) => {
-            format!("unknown command: {name}\n\n{}", args::command().render_help())
-        }
+        (ErrorKind::InvalidSubcommand, Some(name)) => unknown_command(name, error),
         _ => error.to_string(),
     };
     let (output, code) = if error.use_stderr() { (stderr, BAD_USAGE) } else { (stdout, SUCCESS) };
     output.tell(text.trim_end());
     code
+}
+
+/// It is either misspelt, or a task with no command before it.
+fn unknown_command(name: &ContextValue, error: &clap::Error) -> String {
+    let usage = error.get(ContextKind::Usage).map(ToString::to_string).unwrap_or_default();
+    let mut text = format!("unknown command: {name}\n\n{usage}\n\n");
+    if let Some(similar) = error.get(ContextKind::SuggestedSubcommand) {
+        text += &format!("Similar commands: {similar}\n");
+    }
+    if usage == args::command().render_usage().to_string() {
+        text += "To give Neo a task, use `neo chat \"<task>\"` or `neo run \"<task>\"`.\n";
+    }
+    text + "--help lists the commands."
 }

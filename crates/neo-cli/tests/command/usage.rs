@@ -58,6 +58,36 @@ fn bad_usage_exits_2_with_one_reason_and_no_output() {
 }
 
 #[test]
+fn an_unknown_command_gets_the_likely_next_step() {
+    let project = Project::plain();
+    let mistakes: [&[&str]; 3] = [&["fix the test"], &["docter"], &["brain", "stats"]];
+    let told = mistakes.map(|args| offline(&project).args(args).finish([]).stderr);
+    assert_snapshot!(told.join("---\n"), @r#"
+    unknown command: fix the test
+
+    Usage: neo [OPTIONS] [COMMAND]
+
+    To give Neo a task, use `neo chat "<task>"` or `neo run "<task>"`.
+    --help lists the commands.
+    ---
+    unknown command: docter
+
+    Usage: neo [OPTIONS] [COMMAND]
+
+    Similar commands: doctor
+    To give Neo a task, use `neo chat "<task>"` or `neo run "<task>"`.
+    --help lists the commands.
+    ---
+    unknown command: stats
+
+    Usage: neo brain [OPTIONS] <COMMAND>
+
+    Similar commands: status
+    --help lists the commands.
+    "#);
+}
+
+#[test]
 fn options_go_anywhere_in_any_spelling_and_the_last_one_wins() {
     let (project, server) = (Project::plain(), agreeable());
     let args = [
