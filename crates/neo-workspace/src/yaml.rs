@@ -27,7 +27,22 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> serde_yaml::Result<T> {
             return Err(Error::custom("its aliases expand to over 4 MiB; use fewer of them"));
         }
     }
-    serde_yaml::from_str(text)
+    serde_yaml::from_str(text).map_err(|error| match invisible_cause(text, &error) {
+        Some(cause) => Error::custom(format!("{error}; {cause}")),
+        None => error,
+    })
+}
+
+/// A likely cause of `error` that neither the parser's message nor an editor shows.
+fn invisible_cause(text: &str, error: &serde_yaml::Error) -> Option<String> {
+    let mut lines = text.lines().zip(1..=error.location()?.line());
+    if lines.clone().last()?.0.trim_start_matches(' ').starts_with('\t') {
+        return Some("indent with spaces, not tabs".into());
+    }
+    // The parser takes one for part of a word, and so fails only further on.
+    let (_, number) =
+        lines.find(|(line, _)| line.starts_with('\u{a0}') || line.contains(":\u{a0}"))?;
+    Some(format!("line {number} has a no-break space, so retype its spaces"))
 }
 
 /// Takes the size of each value off an allowance, and keeps nothing.

@@ -79,9 +79,11 @@ impl fmt::Display for UnknownKey {
             let whole = strsim::normalized_damerau_levenshtein(known, &path.to_lowercase());
             whole + strsim::normalized_damerau_levenshtein(&last(known), &last(&path))
         };
-        let rated = KNOWN_KEYS.iter().map(|known| (closeness(known), known));
-        match rated.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((_, nearest)) => write!(formatter, "; the nearest known key is `{nearest}`"),
+        // `mode` is one letter from `model`, but it is a name that Neo knows.
+        let rated =
+            KNOWN_KEYS.iter().map(|known| (last(known) == last(&path), closeness(known), known));
+        match rated.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))) {
+            Some((.., nearest)) => write!(formatter, "; the nearest known key is `{nearest}`"),
             None => Ok(()),
         }
     }

@@ -80,14 +80,28 @@ fn files_as_people_save_them_mean_the_same() {
 #[test]
 fn an_unknown_key_warns_with_the_nearest_known_one() {
     let (project, server) = (Project::repository(), agreeable());
-    project.write("neo.yaml", "modle: x\nfeatures: {skils: false}\nverbose: true");
+    project.write("neo.yaml", "modle: x\nfeatures: {skils: false}\nverbose: true\nmode: ask");
     assert_snapshot!(neo(&project, &server).finish(["run", "go"]).transcript(&project), @"
     exit 0
     ok
     warning: <root>/neo.yaml: unknown key `modle` is ignored; the nearest known key is `model`
     warning: <root>/neo.yaml: unknown key `features.skils` is ignored; the nearest known key is `features.skills`
     warning: <root>/neo.yaml: unknown key `verbose` is ignored; the nearest known key is `output.verbose`
+    warning: <root>/neo.yaml: unknown key `mode` is ignored; the nearest known key is `permissions.mode`
     ");
+}
+
+#[test]
+fn a_fault_that_cannot_be_seen_is_named() {
+    let project = Project::repository();
+    for (text, cause) in [
+        ("permissions:\n\tmode: auto", "indent with spaces, not tabs"),
+        ("model:\u{a0}x\neffort: high", "line 1 has a no-break space"),
+    ] {
+        project.write("neo.yaml", text);
+        let told = offline(&project).finish(["run", "go"]).stderr;
+        assert!(told.contains(cause), "{told}");
+    }
 }
 
 #[test]
