@@ -40,6 +40,31 @@ fn doctor_fails_only_for_what_would_stop_a_run() {
 }
 
 #[test]
+fn doctor_names_config_files_that_are_not_read() {
+    let project = Project::repository();
+    project.write("neo.yml", "").write(".neo/config.yaml", "").write_home(".neo/neo.yaml", "");
+    let config = offline(&project).finish(["doctor", "--json"]).json()["checks"][0].take();
+    assert_eq!(config["status"], "warn");
+    let detail = config["detail"].as_str().unwrap().replace(project.root.to_str().unwrap(), "");
+    for advice in [
+        "/neo.yml is not read, so move it to /neo.yaml",
+        "/.neo/config.yaml is not read, so move it to /neo.yaml",
+        "~/.neo/neo.yaml is not read, so move it to ~/.neo/config.yaml",
+    ] {
+        assert!(detail.contains(advice), "{detail}");
+    }
+}
+
+#[test]
+fn doctor_says_what_the_home_folder_lacks_as_a_workspace() {
+    let project = Project::repository();
+    project.write(".neo/config.yaml", "");
+    let report = offline(&project).env("HOME", &project.root).finish(["doctor"]).stdout;
+    assert!(report.contains("~ is or holds your home folder, so `neo run` needs --mode"));
+    assert!(!report.contains("is not read"), "{report}");
+}
+
+#[test]
 fn models_lists_the_table_or_what_one_provider_serves() {
     let project = Project::plain();
     let table = offline(&project).finish(["models"]).success().stdout;
