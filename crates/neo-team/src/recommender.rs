@@ -116,6 +116,7 @@ mod tests {
             "Add an index to the database",
             "Add a spinner to the UI while the API call runs",
             "Make the server log each request",
+            "Implement the endpoint from the schema in openapi.yaml",
             "Add a button that works everywhere",
             "Remove the unused import everywhere",
             "Migrate this test to pytest",
