@@ -136,6 +136,8 @@ async fn perform(
             console.lend("Waiting for your editor ");
             is_editing.set(true);
             let edited = editor::edit(&text, options).await;
+            // The editor may be seen to end before the ctrl+c that ended it is heard.
+            tokio::task::yield_now().await;
             is_editing.set(false);
             console.take()?;
             app.edited(edited.map_err(|error| error.to_string()));
