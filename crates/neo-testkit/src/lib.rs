@@ -3,8 +3,8 @@
 // A test double reports a broken expectation by panicking.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
-mod example;
 mod dice;
+mod example;
 mod http;
 mod mock;
 mod project;
@@ -14,8 +14,8 @@ mod scripted;
 #[cfg(feature = "terminal")]
 pub mod terminal;
 
-pub use example::Example;
 pub use dice::Dice;
+pub use example::Example;
 pub use http::{HttpRequest, HttpResponse, HttpServer};
 pub use mock::{MockServer, Protocol, Received, Reply};
 pub use project::Project;
