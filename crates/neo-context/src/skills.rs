@@ -71,7 +71,8 @@ impl Skills {
 
     /// Adds the skills in the folders of `shelf`. A project's must not link out of `boundary`.
     fn add_all(&mut self, shelf: &Path, boundary: Option<&Path>) {
-        let mut entries: Vec<_> = shelf.read_dir().into_iter().flatten().flatten().collect();
+        let Ok(entries) = shelf.read_dir() else { return };
+        let mut entries: Vec<_> = entries.flatten().collect();
         entries.sort_by_cached_key(DirEntry::file_name);
         let is_plain_shelf = shelf.canonicalize().is_ok_and(|real| real == shelf);
         for entry in entries {

@@ -16,13 +16,19 @@ pub fn clip_middle(text: &str, max_bytes: usize) -> Cow<'_, str> {
 
 /// `text` with its whitespace collapsed, in at most `max_chars` characters, a closing `…` included.
 pub fn one_line(text: &str, max_chars: usize) -> String {
-    let spaced = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
-    let mut chars: Vec<char> = spaced.skip(1).take(max_chars.saturating_add(1)).collect();
-    if chars.len() > max_chars {
-        chars.truncate(max_chars.saturating_sub(1));
-        chars.push('…');
+    let max_bytes = max_chars.saturating_add(2).saturating_mul(size_of::<char>());
+    let mut line = String::with_capacity(text.len().min(max_bytes));
+    for word in text.split_whitespace() {
+        if line.len() > max_bytes {
+            break;
+        }
+        line.extend((!line.is_empty()).then_some(' '));
+        line += &word[..word.floor_char_boundary(max_bytes)];
     }
-    chars.into_iter().collect()
+    if line.chars().nth(max_chars).is_some() {
+        line = line.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect();
+    }
+    line
 }
 
 /// `text` in Unicode's composed form, so that an `é` matches however it was typed.

@@ -27,19 +27,22 @@ pub(crate) struct Lists {
 }
 
 impl Lists {
-    /// The built-in lists and the user's additions. A project has no say, as it could only gain.
-    pub fn load(defaults: &Defaults) -> Result<Self, SetupError> {
-        let mut lists = Self::parse(Defaults::built_in(FILE).unwrap_or_default(), FILE)?;
-        if let Some(file) = defaults.neo_home.as_ref().map(|home| home.join(FILE))
-            && let Some(text) = read_text(&file)?
-        {
-            lists.append(Self::parse(&text, &file.display().to_string())?);
-        }
-        Ok(lists)
+    /// What the user adds. A project has no say, as it could only gain.
+    pub fn additions(defaults: &Defaults) -> Result<Self, SetupError> {
+        let Some(file) = defaults.neo_home.as_ref().map(|home| home.join(FILE)) else {
+            return Ok(Self::default());
+        };
+        let Some(text) = read_text(&file)? else { return Ok(Self::default()) };
+        parse_yaml(&text).map_err(|error| SetupError::Lists(format!("{}: {error}", file.display())))
     }
 
-    fn parse(text: &str, file: &str) -> Result<Self, SetupError> {
-        parse_yaml(text).map_err(|error| SetupError::Lists(format!("{file}: {error}")))
+    /// The built-in lists, followed by `additions`.
+    #[expect(clippy::expect_used, reason = "with empty lists, calls would be judged unguarded")]
+    pub fn built_in_with(additions: Self) -> Self {
+        let lists = Defaults::built_in(FILE).and_then(|text| parse_yaml(text).ok());
+        let mut lists: Self = lists.expect("the compiled-in lists are valid, as any test shows");
+        lists.append(additions);
+        lists
     }
 
     fn append(&mut self, more: Self) {

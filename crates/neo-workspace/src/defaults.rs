@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::{ReadError, read_text, read_text_within};
 
@@ -52,7 +52,7 @@ impl Source {
 impl Defaults {
     /// The built-in file at `path`, whatever overrides it.
     pub fn built_in(path: &str) -> Option<&'static str> {
-        BUILT_IN.get_file(path)?.contents_utf8()
+        built_in_entry(path)?.as_file()?.contents_utf8()
     }
 
     /// Every built-in file with its contents, in the order of their paths.
@@ -89,7 +89,7 @@ impl Defaults {
 
     /// The names of the files and folders directly under `kind`, such as `agents`, in any place.
     pub fn names(&self, kind: &str) -> BTreeSet<String> {
-        let built_in = BUILT_IN.get_dir(kind).into_iter().flat_map(Dir::entries);
+        let built_in = built_in_entry(kind).into_iter().flat_map(DirEntry::children);
         let built_in = built_in.filter_map(|entry| Some(entry.path().file_name()?.to_owned()));
         let on_disk = self.folders(kind).flat_map(|folder| folder.read_dir()).flatten().flatten();
         let names = built_in.chain(on_disk.map(|entry| entry.file_name()));
@@ -125,4 +125,15 @@ impl Defaults {
     pub fn text(&self, path: &str) -> Result<String, ReadError> {
         Ok(self.find(path)?.map(|found| found.text.trim().to_owned()).unwrap_or_default())
     }
+}
+
+/// The library's own lookup compares `path` with every file in every folder.
+fn built_in_entry(path: &str) -> Option<&'static DirEntry<'static>> {
+    let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+    let (mut entries, mut found) = (BUILT_IN.entries(), None);
+    for end in ends {
+        let entry = entries.iter().find(|entry| entry.path().as_os_str() == &path[..end])?;
+        (entries, found) = (entry.children(), Some(entry));
+    }
+    found
 }

@@ -39,6 +39,8 @@ pub fn read_text(path: &Path) -> Result<Option<String>, ReadError> {
 /// to a file with another extension, such as the `.env` that the user put there.
 pub fn read_text_within(path: &Path, root: &Path) -> Result<Option<String>, ReadError> {
     let read_inside = || {
+        // Most such files are absent, and resolving a path takes a system call for each folder.
+        path.symlink_metadata()?;
         let real = path.canonicalize()?;
         if !real.starts_with(root.canonicalize()?) {
             return Err(Cause::Outside);
@@ -67,7 +69,10 @@ fn read(path: &Path) -> Result<String, Cause> {
         return Err(Cause::TooLarge);
     }
     match encoding_rs::UTF_8.decode(&fs::read(path)?) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        (text, _, false) if text.contains('\r') => {
+            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+        }
+        (text, _, false) => Ok(text.into_owned()),
         (_, _, true) => Err(Cause::Encoding),
     }
 }

@@ -28,7 +28,7 @@ impl Case<'_> {
         terms: &mut Terms,
     ) -> Option<Objection> {
         let policy = self.policy;
-        let line = LazyCell::new(|| Line::read(text, cwd, &policy.lists, &policy.places));
+        let line = LazyCell::new(|| Line::read(text, cwd, &policy.known.lists, &policy.places));
         let caught = |rules: &Rules| rules.bind_shell().then(|| self.catch(rules, &line))?;
         let doubt = match caught(&policy.deny) {
             Some((rule, Match::Yes)) => return Some(Objection::forbidden(&rule)),
@@ -52,7 +52,7 @@ impl Case<'_> {
             )),
             _ if sandboxed => {
                 terms.sandboxed = true;
-                let mut discards = policy.lists.discards.iter();
+                let mut discards = policy.known.lists.discards.iter();
                 let may_discard = discards.any(|pattern| pattern.is_hinted_in(text));
                 may_discard.then(|| self.discard(&line)).flatten()
             }
@@ -89,7 +89,7 @@ impl Case<'_> {
 
     /// The question for a sandboxed line that would throw uncommitted work away.
     fn discard(&self, line: &Line) -> Option<Objection> {
-        let discards = &self.policy.lists.discards;
+        let discards = &self.policy.known.lists.discards;
         let questions = line.commands().filter_map(|command| {
             let length = discards.iter().find_map(|pattern| pattern.end_in(&command.words))?;
             let allowed = self.is_covered(command, length);
@@ -153,7 +153,8 @@ impl Case<'_> {
     /// Whether an argument names a file that a rule for the program alone should not reach.
     fn is_sensitive(&self, line: &Line, command: &Command, word: &Word) -> bool {
         let is_off_limits = |file: File| {
-            self.guard(Access::Write, &file, TITLE).is_some() && !self.policy.secret.holds(&file)
+            self.guard(Access::Write, &file, TITLE).is_some()
+                && !self.policy.known.secret.holds(&file)
                 || self.policy.deny.for_file(Access::Write, &file).is_some()
         };
         let is_private = |file: File| {

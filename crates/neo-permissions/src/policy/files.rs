@@ -32,7 +32,7 @@ impl Policy {
     fn conceals(&self, file: &File, mode: Mode) -> bool {
         self.deny.for_file(Access::Read, file).is_some()
             || self.approvals.for_file(Access::Read, file).is_some()
-            || mode != Mode::Trusted && self.guards(&self.secret, Access::Read, file)
+            || mode != Mode::Trusted && self.guards(&self.known.secret, Access::Read, file)
     }
 
     /// Whether `file` is among the `guarded`, and no allow rule aims at it. A rule aims at such
@@ -103,12 +103,12 @@ impl Case<'_> {
         let shown = || policy.places.workspace.show(&file.path);
         let rules = || vec![access.rule(PathPattern::only(&file.path, &policy.places))];
         let (reason, remedy) =
-            if access == Access::Write && policy.guards(&policy.protected, access, file) {
+            if access == Access::Write && policy.guards(&policy.known.protected, access, file) {
                 (
                     format!("{} can change what Neo, git or a shell runs.", shown()),
                     Remedy::Rules(rules()),
                 )
-            } else if file.path.is_file() && policy.guards(&policy.secret, access, file) {
+            } else if file.path.is_file() && policy.guards(&policy.known.secret, access, file) {
                 (format!("{} may hold secrets.", shown()), Remedy::Grant(rules()))
             } else {
                 return None;

@@ -5,8 +5,8 @@ mod files;
 mod secrets;
 
 use std::cell::LazyCell;
-use std::path::Path;
-use std::sync::{Arc, Weak};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Weak};
 
 use neo_core::{Call, Effect, Terms, text};
 use neo_workspace::{Defaults, Workspace};
@@ -30,11 +30,34 @@ pub(crate) struct Policy {
     configured: Rules,
     deny: Rules,
     approvals: Rules,
-    secret: PathSet,
-    protected: PathSet,
-    lists: Lists,
+    /// Read at the first call, since that would be a third of start-up's work.
+    known: LazyLock<Known, Box<dyn FnOnce() -> Known + Send>>,
     places: Arc<Places>,
     made_from: (Settings, Defaults),
+}
+
+/// The lists, with their paths bound to a workspace.
+struct Known {
+    lists: Lists,
+    secret: PathSet,
+    protected: PathSet,
+}
+
+impl Known {
+    fn new(lists: Lists, neo_home: Option<PathBuf>, places: &Arc<Places>) -> Self {
+        // Neo's own folder can have any name. A project that lies inside it is still a project.
+        let root = places.workspace.root();
+        let neo_home = neo_home.as_deref().map(real);
+        let neo_home = neo_home.filter(|home| root == home || !root.starts_with(home));
+        let paths = |listed: &[PathPattern], in_neo_home: &str| {
+            let own =
+                neo_home.iter().map(|home| PathPattern::only(&home.join(in_neo_home), places));
+            let listed = listed.iter().map(|pattern| (pattern.clone(), Reach::AnyDepth));
+            PathSet::new(listed.chain(own.map(|own| (own, Reach::FromRoot))).collect(), places)
+        };
+        let secret = paths(&lists.secret_files, "auth.json");
+        Self { secret, protected: paths(&lists.protected_paths, ""), lists }
+    }
 }
 
 /// What the user changes during a session, which holds in every checkout.
@@ -92,17 +115,9 @@ impl Policy {
     ) -> Result<Self, SetupError> {
         let made_from = (settings.clone(), defaults.clone());
         let places = Places::new(settings.workspace, settings.home.as_deref(), original);
-        let lists = Lists::load(defaults)?;
-        // Neo's own folder can have any name. A project that lies inside it is still a project.
-        let neo_home = defaults.neo_home.as_deref().map(real);
-        let root = places.workspace.root();
-        let neo_home = neo_home.filter(|home| root == home || !root.starts_with(home));
-        let paths = |listed: &[PathPattern], in_neo_home: &str| {
-            let own =
-                neo_home.iter().map(|home| PathPattern::only(&home.join(in_neo_home), &places));
-            let listed = listed.iter().map(|pattern| (pattern.clone(), Reach::AnyDepth));
-            PathSet::new(listed.chain(own.map(|own| (own, Reach::FromRoot))).collect(), &places)
-        };
+        let (additions, neo_home) = (Lists::additions(defaults)?, defaults.neo_home.clone());
+        let known_in = Arc::clone(&places);
+        let known = move || Known::new(Lists::built_in_with(additions), neo_home, &known_in);
         let approvals = settings.tool_approvals.into_iter().filter(|_| settings.attended);
         let mut grants = live.grants.lock();
         let allowed = settings.allow.iter().chain(&grants.granted).cloned();
@@ -116,9 +131,7 @@ impl Policy {
             configured: Rules::new(settings.allow, &places),
             deny: Rules::new(settings.deny, &places),
             approvals: Rules::new(approvals.flat_map(|approval| approval.rules), &places),
-            secret: paths(&lists.secret_files, "auth.json"),
-            protected: paths(&lists.protected_paths, ""),
-            lists,
+            known: LazyLock::new(Box::new(known)),
             places,
             made_from,
         })
