@@ -13,6 +13,9 @@ use super::process;
 use super::stage::{Stage, median_of, model, reply, time};
 use super::table::Column;
 
+/// As many as work at once by default.
+const MAX_MEMBERS: usize = 16;
+
 pub(super) fn skills(stage: &Stage, scale: usize, column: &mut Column) -> anyhow::Result<()> {
     column.time("Start-up with nothing added", stage.start_up(&[])?);
     for number in 0..20 * scale {
@@ -59,27 +62,38 @@ pub(super) fn mcp(stage: &Stage, scale: usize, column: &mut Column) -> anyhow::R
 }
 
 pub(super) fn teams(stage: &Stage, scale: usize, column: &mut Column) -> anyhow::Result<()> {
-    for (label, members) in [("A team of one", 1), ("A team of 16", 16)] {
-        let (elapsed, peak) = team(stage, members * scale)?;
-        column.time(&format!("{label}, each waiting 2 s on the model"), elapsed);
-        column.number(&format!("{label}: peak memory, MB"), peak);
+    let teams = [
+        ("A team of one that waits 2 s on the model", 1, false),
+        ("A team of 16", 16, false),
+        ("A team of one, in a worktree", 1, true),
+        ("A team of 16, in worktrees", 16, true),
+    ];
+    for (label, members, worktree) in teams {
+        if members * scale <= MAX_MEMBERS {
+            let (elapsed, peak) = team(stage, members * scale, worktree)?;
+            column.time(label, elapsed);
+            column.number(&format!("{label}: peak memory, MB"), peak);
+        }
     }
     Ok(())
 }
 
-fn team(stage: &Stage, members: usize) -> anyhow::Result<(Duration, f64)> {
+fn team(stage: &Stage, members: usize, worktree: bool) -> anyhow::Result<(Duration, f64)> {
     let names = Vec::from_iter((0..members).map(|number| format!("m{number}")));
     let template = json!({
         "name": "crowd",
         "stagger_seconds": 0,
-        "members": Vec::from_iter(names.iter().map(|name| json!({ "name": name, "agent": "parallel-worker" }))),
+        "members": Vec::from_iter(names.iter().map(|name| json!({ "name": name, "agent": "parallel-worker", "worktree": worktree }))),
         "tasks": Vec::from_iter(names.iter().map(|name| json!({ "subject": "Wait", "owner": name }))),
     });
     stage.project.write_home(".neo/team-templates/crowd.json", template.to_string());
 
     let (pid, peak) = (Arc::new(OnceLock::new()), Arc::new(Mutex::new(0.0)));
     let (running, scales) = (pid.clone(), peak.clone());
-    let server = MockServer::answering(move |_, _| {
+    let server = MockServer::answering(move |_, request| {
+        if request.tool_names().iter().any(|name| name == "agent") {
+            return vec![say("The team has finished.")];
+        }
         *scales.lock().unwrap_or_else(PoisonError::into_inner) =
             process::peak_megabytes(*running.wait());
         vec![Action::Pause(Duration::from_secs(2)), say("STATUS: DONE")]
@@ -92,6 +106,6 @@ fn team(stage: &Stage, members: usize) -> anyhow::Result<(Duration, f64)> {
     let output = child.wait_with_output()?;
     let elapsed = started.elapsed();
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    ensure!(server.requests().len() == members, "not every member asked the model once");
+    ensure!(server.requests().len() >= members, "not every member asked the model");
     Ok((elapsed, *peak.lock().unwrap_or_else(PoisonError::into_inner)))
 }
