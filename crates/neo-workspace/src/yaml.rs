@@ -10,13 +10,15 @@ use serde::de::{
 
 /// The parser looks at every open bracket for each token, and only afterwards limits their depth.
 const MAX_BRACKETS: usize = 2000;
+const MAX_BRACKETS_TIMES_BYTES: usize = MAX_BRACKETS * 64 * 1024;
 const MAX_EXPANDED_BYTES: usize = 4 * 1024 * 1024;
 
 /// Parses `text`, unless its brackets or aliases could cost far more than its size suggests.
 pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> serde_yaml::Result<T> {
-    if text.matches(['[', '{']).nth(MAX_BRACKETS).is_some() {
+    let most = MAX_BRACKETS.min(MAX_BRACKETS_TIMES_BYTES / text.len().max(1));
+    if text.matches(['[', '{']).nth(most).is_some() {
         return Err(Error::custom(format!(
-            "it has over {MAX_BRACKETS} opening brackets; write long lists one item to a line"
+            "it has over {most} opening brackets; write long lists one item to a line"
         )));
     }
     if text.contains('&') && text.contains('*') {

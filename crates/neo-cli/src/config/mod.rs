@@ -6,6 +6,7 @@ mod keys;
 mod schema;
 mod widening;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -63,6 +64,7 @@ pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loade
         }
         let path = project_file(places);
         let mut values = read(path.clone())?.unwrap_or_default();
+        warnings.extend(misnamed(places));
         let mcp_switch = values.pointer("/features/mcp").or(merged.pointer("/features/mcp"));
         let [own_servers, project_servers] = match mcp_switch {
             #[cfg(feature = "mcp")]
@@ -80,6 +82,23 @@ pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loade
     }
     let (config, _) = file::interpret(&merged)?;
     Ok(Loaded { config, sources, warnings, widening })
+}
+
+/// A warning for each file that is likely meant as config, since its deny rules would not hold.
+fn misnamed(places: &Places) -> Vec<String> {
+    let (own, project) = (places.user_config(), project_file(places));
+    let folders = [places.neo_home.clone(), places.root.join(".neo")];
+    let files: BTreeSet<_> = ["config.yaml", "config.yml", "neo.yaml", "neo.yml"]
+        .iter()
+        .flat_map(|name| folders.iter().map(move |folder| folder.join(name)))
+        .chain(["neo.yml", ".neo.yaml", ".neo.yml"].map(|name| places.root.join(name)))
+        .filter(|file| *file != own && *file != project && file.is_file())
+        .collect();
+    let advice = |file: &PathBuf| {
+        let proper = if file.parent() == own.parent() { &own } else { &project };
+        format!("{} is not read, so move it to {}", places.show(file), places.show(proper))
+    };
+    files.iter().map(advice).collect()
 }
 
 /// The project's config file: the working directory's if it has one, else the root's.

@@ -2,9 +2,7 @@
 
 mod health;
 
-use std::collections::BTreeSet;
 use std::io;
-use std::path::PathBuf;
 
 use neo_core::text::one_line;
 use neo_llm::Vendor;
@@ -86,27 +84,10 @@ fn config(setup: &Setup) -> Finding {
     let files = setup.sources.iter().map(|file| setup.places.show(file));
     let sources =
         ["built-in defaults".into()].into_iter().chain(files).collect::<Vec<_>>().join(", ");
-    match [setup.warnings.clone(), misnamed_configs(setup)].concat().as_slice() {
+    match setup.warnings.as_slice() {
         [] => (Status::Pass, sources),
         warnings => (Status::Warn, format!("{sources}; {}", warnings.join("; "))),
     }
-}
-
-/// Files that are likely meant as config. Start-up does not look for them, to spare the time.
-fn misnamed_configs(Setup { places, sources, .. }: &Setup) -> Vec<String> {
-    let (own, project) = (places.user_config(), places.root.join("neo.yaml"));
-    let folders = [places.neo_home.clone(), places.root.join(".neo")];
-    let files: BTreeSet<_> = ["config.yaml", "config.yml", "neo.yaml", "neo.yml"]
-        .iter()
-        .flat_map(|name| folders.iter().map(move |folder| folder.join(name)))
-        .chain(["neo.yml", ".neo.yaml", ".neo.yml"].map(|name| places.root.join(name)))
-        .filter(|file| *file != own && !sources.contains(file) && file.is_file())
-        .collect();
-    let advice = |file: &PathBuf| {
-        let proper = if file.parent() == own.parent() { &own } else { &project };
-        format!("{} is not read, so move it to {}", places.show(file), places.show(proper))
-    };
-    files.iter().map(advice).collect()
 }
 
 /// The provider that an agent would use, if one is named or has a credential.

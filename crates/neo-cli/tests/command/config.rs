@@ -171,6 +171,22 @@ fn yaml_that_would_cost_far_more_than_its_size_is_refused() {
 }
 
 #[test]
+fn a_long_file_may_have_fewer_brackets() {
+    let project = Project::plain();
+    project.write("neo.yaml", format!("a: {}{}", "[".repeat(1999), "x,".repeat(400_000)));
+    let finished = neo(&project, &agreeable()).finish(["run", "go"]);
+    assert!(finished.code == 1 && finished.stderr.contains("163 opening brackets"), "{finished:?}");
+}
+
+#[test]
+fn a_config_file_that_is_not_read_is_named() {
+    let project = Project::plain();
+    project.write("neo.yml", "permissions: {deny: [bash]}");
+    let finished = neo(&project, &agreeable()).finish(["run", "go"]).success();
+    assert!(finished.stderr.contains("neo.yml is not read, so move it to"), "{finished:?}");
+}
+
+#[test]
 fn endless_or_countless_unknown_keys_are_refused() {
     let countless: String = (0..20_000).map(|n| format!("Key{n}: 1\n")).collect();
     let endless = format!("? {}\n: 1", "k".repeat(900_000));
