@@ -30,7 +30,7 @@ pub(super) fn search(
     let patterns = [
         ("`grep` for a rare word", "Schwarzschild"),
         ("`grep` for a regular expression", r"impl<\w+> Drop for \w+Guard"),
-        ("`grep` for a word on most pages", "return"),
+        ("`grep` for a common word", "return"),
     ];
     let greps = patterns.map(|(label, pattern)| (label, "grep", pattern, vec!["-n", pattern]));
     let glob = ("`glob`", "glob", "**/*.toml", vec!["--files", "--glob=**/*.toml"]);
@@ -38,7 +38,7 @@ pub(super) fn search(
         let search = |_| call(tool, json!({ "pattern": pattern }));
         let (step, result) = stage.step(&["--mode=readonly"], search)?;
         let is_found = rg(&args).output()?.status.success();
-        ensure!(is_found != result.starts_with("No "), "Neo and rg disagree: {result:.200}");
+        ensure!(is_found != result.starts_with("[No "), "Neo and rg disagree: {result:.200}");
         ours.time(label, step);
         theirs.time(label, median_of(7, || time(&mut rg(&args), ""))?);
     }

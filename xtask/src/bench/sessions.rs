@@ -93,6 +93,7 @@ fn save(stage: &Stage, copies: usize, length: Length) -> anyhow::Result<PathBuf>
     };
     for step in (0..).take_while(goes_on) {
         if step % STEPS_IN_A_TURN == 0 {
+            session.flush()?;
             let prompt = format!("Look into problem {}", step / STEPS_IN_A_TURN);
             append(Entry::Message(Message::User(prompt.into())))?;
         }
@@ -114,7 +115,8 @@ fn save(stage: &Stage, copies: usize, length: Length) -> anyhow::Result<PathBuf>
             context_tokens: None,
         })))?;
     }
-    drop(session);
+    // As the engine does at the end of each turn.
+    session.flush()?;
     for number in 0..copies {
         fs::copy(&path, path.with_file_name(format!("sess_{number:016x}.jsonl")))?;
     }
