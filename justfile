@@ -42,6 +42,10 @@ lint:
 docs:
     cargo xtask docs
 
+# Time the release binary; `just bench --peers` adds the other agents on PATH
+bench *arguments:
+    cargo xtask bench {{arguments}}
+
 # Redraw the README's picture
 screenshot: build
     cargo xtask screenshot

@@ -35,7 +35,7 @@ pub(super) fn search(
     let greps = patterns.map(|(label, pattern)| (label, "grep", pattern, vec!["-n", pattern]));
     let glob = ("`glob`", "glob", "**/*.toml", vec!["--files", "--glob=**/*.toml"]);
     for (label, tool, pattern, args) in greps.into_iter().chain([glob]) {
-        let search = |_| call(tool, json!({ "pattern": pattern }));
+        let search = |_| call(tool, json!({ "pattern": pattern, "path": "." }));
         let (step, result) = stage.step(&["--mode=readonly"], search)?;
         let is_found = rg(&args).output()?.status.success();
         ensure!(is_found != result.starts_with("[No "), "Neo and rg disagree: {result:.200}");
