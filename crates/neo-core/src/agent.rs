@@ -262,7 +262,7 @@ impl Agent {
         self.layers.iter().for_each(|layer| layer.on_conversation(&self.conversation, &self.link));
     }
 
-    pub(crate) fn show_history(&self) {
-        self.link.emit(Event::History { messages: self.conversation.messages().to_vec() });
+    pub(crate) fn show_history(&mut self) {
+        self.link.emit(Event::History { messages: self.conversation.take_transcript() });
     }
 }

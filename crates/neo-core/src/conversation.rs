@@ -137,6 +137,8 @@ pub struct Conversation {
     unfinished: Vec<(ToolCall, Label)>,
     spend: Spend,
     context_tokens: u64,
+    /// Every stored message of a history that was compacted, until a front end has been shown it.
+    unabridged: Option<Vec<Message>>,
 }
 
 impl Conversation {
@@ -179,7 +181,7 @@ impl Conversation {
                     self.unfinished.retain(|(call, _)| !finished(&call.id));
                 }
                 self.settle_unfinished();
-                self.push(message);
+                self.add(message);
             }
             Entry::Epoch { cause, epoch } => {
                 self.settle_unfinished();
@@ -230,6 +232,11 @@ impl Conversation {
         })
     }
 
+    /// The messages for a front end to show: those that were said, in place of any summary.
+    pub(crate) fn take_transcript(&mut self) -> Vec<Message> {
+        self.unabridged.take().unwrap_or_else(|| self.messages.clone())
+    }
+
     pub(crate) fn has_call(&self, id: &str) -> bool {
         self.steps().flat_map(Step::tool_uses).any(|used| used.call.id == id)
     }
@@ -247,7 +254,15 @@ impl Conversation {
             })
         });
         let step = Step { origin: Origin::default(), parts: parts.collect(), context_tokens: None };
-        self.push(Message::Step(step));
+        if !step.parts.is_empty() {
+            self.add(Message::Step(step));
+        }
+    }
+
+    /// Adds a message that is new, and not one that an epoch carries over.
+    fn add(&mut self, message: Message) {
+        self.unabridged.iter_mut().for_each(|all| all.push(message.clone()));
+        self.push(message);
     }
 
     fn push(&mut self, mut message: Message) {
@@ -300,7 +315,12 @@ impl FromIterator<Entry> for Conversation {
     /// Rebuilds a conversation from stored entries.
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
         let mut conversation = Self::default();
-        entries.into_iter().for_each(|entry| conversation.apply(entry));
+        for entry in entries {
+            if let Entry::Epoch { cause: EpochCause::Compaction { .. }, .. } = entry {
+                conversation.unabridged.get_or_insert_with(|| conversation.messages.clone());
+            }
+            conversation.apply(entry);
+        }
         conversation.settle_unfinished();
         conversation
     }

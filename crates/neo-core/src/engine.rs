@@ -33,7 +33,7 @@ impl Agent {
 }
 
 async fn serve(mut agent: Agent, mut inbox: Inbox) {
-    announce(&agent);
+    announce(&mut agent);
     loop {
         let link = agent.link.for_work();
         agent.link = link.clone();
@@ -85,7 +85,7 @@ async fn serve(mut agent: Agent, mut inbox: Inbox) {
     }
 }
 
-fn announce(agent: &Agent) {
+fn announce(agent: &mut Agent) {
     agent.show_status();
     let mut names = HashSet::new();
     let specs = agent.commands.iter().map(|command| command.spec());
