@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::record::{diff, lines};
 use crate::rows::{self, Line, line};
-use crate::theme::{ATTENTION, PLAIN, plain, quiet, strong};
+use crate::theme::{ATTENTION, PLAIN, plain, quiet, span, strong};
 
 /// The keyboard must have rested this long before a letter can be an answer.
 const REST_BEFORE: Duration = Duration::from_millis(500);
@@ -55,6 +55,12 @@ impl Guard {
 /// What to tell someone who pressed enter after an answer.
 pub fn alone(letter: char) -> String {
     format!("Press {letter} alone, without enter")
+}
+
+/// Stands in for the panel while something covers it, which `key` closes.
+pub fn reminder(key: &str) -> Line {
+    let text = plain("Neo needs your approval");
+    line([span("! ", ATTENTION), text, quiet(" · "), strong(key), quiet(" to answer")])
 }
 
 /// The questions that wait, of which the first is shown.
@@ -145,25 +151,26 @@ impl Approvals {
         };
 
         let room = limit.saturating_sub(title.len() + hints.len()).max(2);
-        let preview = preview(question, width.saturating_sub(2), room);
-        let preview = preview.into_iter().map(|row| rows::prefixed(&plain("  "), row));
+        let preview = preview(question, width, room);
         rows::panel(ATTENTION, title.into_iter().chain(preview).chain(hints))
     }
 }
 
 /// What a yes would do, in at most `limit` rows.
 pub fn preview(question: &Question, width: usize, limit: usize) -> Vec<Line> {
+    let width = width.saturating_sub(2);
     let set = |text: &str, fit: fn(Line, usize) -> Vec<Line>| {
         rows::folded(
             lines(text, PLAIN).into_iter().flat_map(|line| fit(line, width)).collect(),
             limit,
         )
     };
-    match (&question.preview, &question.call) {
+    let rows = match (&question.preview, &question.call) {
         (Some(Preview::Diff(change)), _) => diff::render(change, width, limit),
         (Some(Preview::Command(command)), _) => set(command, rows::chop),
         (Some(Preview::Text(text)), _) => set(text, rows::wrap),
         (None, Some(call)) => set(&call.plan.label.to_string(), rows::chop),
         (None, None) => Vec::new(),
-    }
+    };
+    rows::indent(2, rows)
 }

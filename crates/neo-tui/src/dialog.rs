@@ -16,7 +16,7 @@ use crate::record::lines;
 use crate::rows::{self, Line, line};
 use crate::terminal::{Console, Frame};
 use crate::theme::{
-    ACCENT, ATTENTION, BAD, LINK, PLAIN, QUIET, STRONG, accent, plain, quiet, span, strong,
+    ACCENT, ATTENTION, BAD, LINK, PLAIN, QUIET, STRONG, accent, plain, span, strong,
 };
 use crate::{Look, spinner};
 
@@ -59,8 +59,7 @@ impl Dialog {
 
     /// Leaves a line in the scrollback.
     pub fn say(&mut self, text: &str) -> io::Result<()> {
-        let record = self.panel(ACCENT, lines(text, PLAIN));
-        self.console.draw(Frame { record, ..Frame::default() }, self.console.size())
+        self.print(self.panel(ACCENT, lines(text, PLAIN)))
     }
 
     /// Asks for a yes or a no. Only a lone `y` is a yes: not typing, a paste or enter.
@@ -69,9 +68,9 @@ impl Dialog {
         let details = details
             .iter()
             .flat_map(|detail| rows::hang(&plain("  "), lines(detail, PLAIN), self.width()));
-        let record =
-            self.panel(ATTENTION, lines(title, STRONG).into_iter().chain(details).collect());
-        self.console.draw(Frame { record, ..Frame::default() }, self.console.size())?;
+        self.print(
+            self.panel(ATTENTION, lines(title, STRONG).into_iter().chain(details).collect()),
+        )?;
         let (mut guard, mut advice) = (Guard::default(), String::new());
         let answer = loop {
             let keys = rows::hints([("y", "yes"), ("n", "no")], self.width());
@@ -97,10 +96,8 @@ impl Dialog {
                 None => {}
             }
         };
-        let mut record =
-            self.panel(ATTENTION, vec![quiet(if answer { "yes" } else { "no" }).into()]);
-        record.push(Line::default());
-        self.console.draw(Frame { record, ..Frame::default() }, self.console.size())?;
+        let said = self.panel(ATTENTION, lines(if answer { "yes" } else { "no" }, QUIET));
+        self.print([said, vec![Line::default()]].concat())?;
         Ok(answer)
     }
 
@@ -238,6 +235,10 @@ impl Dialog {
 
     fn panel(&self, bar: Style, lines: Vec<Line>) -> Vec<Line> {
         rows::panel(bar, lines.into_iter().flat_map(|line| rows::wrap(line, self.width())))
+    }
+
+    fn print(&mut self, record: Vec<Line>) -> io::Result<()> {
+        self.console.draw(Frame { record, ..Frame::default() }, self.console.size())
     }
 
     fn show(

@@ -184,6 +184,11 @@ pub fn prefixed(prefix: &Span, mut line: Line) -> Line {
     line
 }
 
+pub fn indent(columns: usize, rows: impl IntoIterator<Item = Line>) -> Vec<Line> {
+    let margin = plain(" ".repeat(columns));
+    rows.into_iter().map(|row| prefixed(&margin, row)).collect()
+}
+
 /// Wraps `lines` behind `mark`, with the later rows indented to match.
 pub fn hang(mark: &Span, lines: impl IntoIterator<Item = Line>, width: usize) -> Vec<Line> {
     let indent = plain(" ".repeat(mark.width()));

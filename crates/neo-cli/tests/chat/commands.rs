@@ -49,6 +49,28 @@ fn context_tokens_and_compact_follow_the_conversation() {
 }
 
 #[test]
+fn a_resumed_chat_shows_what_compaction_replaced() {
+    let replies = ["First answer.", "Second answer.", "A summary.", "Third answer.", "Another."];
+    let (project, server) =
+        (Project::plain(), MockServer::new(replies.map(|text| vec![say(text)])));
+    let mut terminal = open(&project, &server, &[]);
+    let ask = |terminal: &mut Terminal, line: &str, answer: &str| {
+        terminal.press(line).wait_for(&format!("{answer}\n\n{READY}"));
+    };
+    ask(&mut terminal, "one\r", "First answer.");
+    ask(&mut terminal, "two\r", "Second answer.");
+    ask(&mut terminal, "/compact\r", " tokens");
+    ask(&mut terminal, "three\r", "Third answer.");
+    ask(&mut terminal, "/compact\r", " tokens");
+    quit(&mut terminal);
+
+    let all = "› one\n\nFirst answer.\n\n› two\n\nSecond answer.\n\n› three\n\nThird answer.\n\n";
+    let mut terminal = open(&project, &server, &["--continue"]);
+    terminal.wait_for(&format!("{all}{READY}")).press("\x0f").wait_for("q close");
+    assert!(terminal.emulator().screen().starts_with(all));
+}
+
+#[test]
 fn commands_that_look_run_during_a_turn_and_those_that_change_do_not() {
     let (project, server) = (Project::plain(), MockServer::new([held()]));
     let mut terminal = open(&project, &server, &["chat", "--mode", "trusted", "go"]);

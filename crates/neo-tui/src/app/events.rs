@@ -89,7 +89,11 @@ impl App {
                     text::tokens(before),
                     text::tokens(after)
                 );
-                self.record.add(Entry::aside(quiet("∴ "), &sizes, QUIET));
+                if self.turn.is_some() {
+                    self.record.add(Entry::aside(quiet("∴ "), &sizes, QUIET));
+                } else {
+                    self.say(&sizes);
+                }
             }
             Event::Notice { level: Level::Warning, text } => self.note(warning(&text)),
             Event::Notice { level: Level::Info, text } if self.turn.is_some() => {
@@ -124,7 +128,7 @@ impl App {
     }
 
     fn begin_turn(&mut self) {
-        self.turn.get_or_insert_with(|| Turn::new(false));
+        self.turn.get_or_insert_with(Turn::of_model);
         self.steps.drop_if_finished();
         self.footer.indicators.remove("changes");
         self.outbox.can_retry = false;

@@ -137,7 +137,7 @@ impl App {
             _ if !self.completion.is_open() => return false,
             Bare(Esc) => self.completion.dismiss(),
             Bare(Tab | Enter) => {
-                let accepted = self.completion.accept(&mut self.composer).await;
+                let accepted = self.completion.accept(&mut self.composer);
                 return key == Bare(Tab) || matches!(accepted, Some(Accepted::Text));
             }
             key => return self.completion.press(key),
@@ -153,10 +153,8 @@ impl App {
             CtrlAnd(Enter) => self.queue().await,
             Bare(Enter) if self.composer.continue_line() => {}
             Bare(Enter) => self.submit().await,
-            Ctrl('e') if after_ctrl_x => {
-                self.effects.push(Effect::Edit(self.composer.saved().text))
-            }
-            Ctrl('g') => self.effects.push(Effect::Edit(self.composer.saved().text)),
+            Ctrl('e') if !after_ctrl_x => self.composer.press(key),
+            Ctrl('g' | 'e') => self.effects.push(Effect::Edit(self.composer.saved().text)),
             Ctrl('x') => self.chord = Some(Chord::CtrlX),
             Bare(Esc) if is_asked => self.answer(Answer::No),
             Bare(Esc) if self.stop() => {}

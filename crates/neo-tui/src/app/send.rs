@@ -45,7 +45,7 @@ impl App {
         let is_busy = self.busy_since().is_some();
         match kind(&self.composer, &text) {
             Kind::Empty if self.outbox.can_retry && !is_busy => {
-                self.turn = Some(Turn::new(false));
+                self.turn = Some(Turn::of_model());
                 self.engine.send(Command::Continue);
             }
             Kind::Empty => {}
@@ -60,7 +60,7 @@ impl App {
             Kind::Shell(command) => {
                 self.history.put_away(&mut self.composer);
                 self.record.add(Entry::Prompt(text.clone()));
-                self.turn = Some(Turn::new(true));
+                self.turn = Some(Turn::of_shell());
                 self.engine.send(Command::Call {
                     name: "bash".into(),
                     input: json!({ "command": command }),
@@ -96,7 +96,7 @@ impl App {
         if self.busy_since().is_some() {
             self.outbox.steering.push(prompt.as_typed().into());
         } else {
-            self.turn = Some(Turn::new(false));
+            self.turn = Some(Turn::of_model());
         }
         self.engine.send(Command::Prompt(prompt));
     }

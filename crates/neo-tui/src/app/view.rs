@@ -7,9 +7,9 @@ use super::{App, Effect};
 use crate::rows::{self, Line, line};
 use crate::spinner::PATIENCE;
 use crate::terminal::Frame;
-use crate::theme::{ACCENT, ATTENTION, plain, quiet, span};
+use crate::theme::{ACCENT, plain, quiet};
 use crate::turn::Activity;
-use crate::{help, turn};
+use crate::{approval, help, turn};
 
 /// Below this width, only the status, the composer and any approval show.
 const CRAMPED: usize = 20;
@@ -85,11 +85,7 @@ impl App {
 
     fn approval_rows(&self, limit: usize) -> Vec<Line> {
         if self.menu.is_some() && self.approvals.current().is_some() {
-            return vec![line([
-                span("! ", ATTENTION),
-                plain("Neo needs your approval"),
-                quiet(" · esc to see it"),
-            ])];
+            return vec![approval::reminder("esc")];
         }
         self.approvals.rows(!self.composer.is_empty(), self.size.width, limit)
     }
@@ -115,7 +111,7 @@ impl App {
         } else if self.shows_keys {
             let keys =
                 help::keys(width.saturating_sub(2)).into_iter().take(height.saturating_sub(3));
-            rows.extend(keys.map(|row| rows::prefixed(&plain("  "), row)));
+            rows.extend(rows::indent(2, keys));
         } else {
             rows.extend(footer);
         }

@@ -61,11 +61,11 @@ impl Chips {
         let is_paste = |chip: &&Chip| matches!(chip.content, Content::Paste(_));
         let same = |chip: &Chip| matches!(&chip.content, Content::Paste(other) if *other == text);
         let label = format!("[paste {} · {size}]", self.0.iter().filter(is_paste).count() + 1);
-        let index = self.0.iter().position(same).unwrap_or(self.0.len());
-        let Some(chip) = character(index) else { return text };
-        self.0.extend(
-            (index == self.0.len()).then_some(Chip { label, content: Content::Paste(text) }),
-        );
+        let known = self.0.iter().position(same);
+        let Some(chip) = character(known.unwrap_or(self.0.len())) else { return text };
+        if known.is_none() {
+            self.0.push(Chip { label, content: Content::Paste(text) });
+        }
         chip.into()
     }
 

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use neo_core::{Image, Prompt};
+use neo_core::{BoxError, Image, Prompt};
+use neo_workspace::threads;
 use percent_encoding::percent_decode_str;
 
 use super::history::Saved;
@@ -29,11 +30,9 @@ impl ImageFile {
         path.chars().flat_map(escape).collect()
     }
 
-    pub async fn load(&self, options: &Options) -> Result<Image, String> {
+    pub async fn load(&self, options: &Options) -> Result<Image, BoxError> {
         let (load, path) = (options.load_image.clone(), self.path.clone());
-        let loaded =
-            tokio::task::spawn_blocking(move || load(&path).map_err(|error| error.to_string()));
-        loaded.await.unwrap_or_else(|_| Err("it could not be decoded".into()))
+        threads::try_blocking(move || load(&path)).await
     }
 }
 

@@ -76,13 +76,9 @@ impl Composer {
     }
 
     fn width_of(&self, raw: &str, width: usize) -> usize {
-        if raw.contains(chips::is_chip) {
-            let labels = raw.chars().filter(|chip| chips::is_chip(*chip));
-            let labels: usize = labels.map(|chip| self.label(chip, width).width()).sum();
-            return labels
-                + raw.split(chips::is_chip).map(|text| rows::flat(text).width()).sum::<usize>();
-        }
-        rows::flat(raw).width()
+        let labels = raw.chars().filter(|chip| chips::is_chip(*chip));
+        let labels: usize = labels.map(|chip| self.label(chip, width).width()).sum();
+        labels + raw.split(chips::is_chip).map(|text| rows::flat(text).width()).sum::<usize>()
     }
 
     fn label(&self, chip: char, width: usize) -> Cow<'_, str> {

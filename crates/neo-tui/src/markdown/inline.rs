@@ -22,6 +22,10 @@ pub fn parse(text: &str, base: Style) -> Line {
                 let lead = if std::mem::take(&mut is_first) { LEAD.len() } else { 0 };
                 push_text(text.get(lead..).unwrap_or_default(), style, &mut spans);
             }
+            // Models break the lines of a table's cell this way.
+            Event::InlineHtml(tag) if matches!(&*tag, "<br>" | "<br/>" | "<br />") => {
+                spans.push(span(" ", style));
+            }
             Event::InlineHtml(text) => spans.push(span(text, style)),
             Event::Code(code) => spans.push(span(code, style.patch(ACCENT))),
             Event::Start(Tag::Strong) => styles.push(style.add_modifier(Modifier::BOLD)),

@@ -1,7 +1,5 @@
 //! The lists that open under the composer for `/` and `@`.
 
-use std::time::Duration;
-
 use neo_core::SlashSpec;
 use neo_workspace::git::Git;
 
@@ -12,10 +10,7 @@ use crate::Options;
 use crate::composer::Composer;
 use crate::key::Key;
 use crate::rows::{self, Line};
-use crate::theme::{plain, quiet};
-
-/// How long a choice waits for the hits to catch up with the last letter.
-const CATCH_UP: Duration = Duration::from_millis(500);
+use crate::theme::quiet;
 
 #[derive(Default)]
 pub struct Completion {
@@ -62,9 +57,8 @@ impl Completion {
         self.matches.clear();
         match word.split_at_checked(1).filter(|_| counts) {
             Some(("@", query)) => {
-                let build =
-                    || FileIndex::new(options.cwd.clone(), Git::new(options.environment.clone()));
-                self.index.get_or_insert_with(build).search(query);
+                let build = || FileIndex::new(&options.cwd, Git::new(options.environment.clone()));
+                self.index.get_or_insert_with(build).follow(query);
             }
             Some((_, query)) => self.matches = self.rank_commands(&fuzzy::fold(query)),
             None => {}
@@ -109,8 +103,8 @@ impl Completion {
     }
 
     /// Puts the selected row in the draft, if there is one.
-    pub async fn accept(&mut self, composer: &mut Composer) -> Option<Accepted> {
-        if self.file_query().is_none() {
+    pub fn accept(&mut self, composer: &mut Composer) -> Option<Accepted> {
+        let Some((index, query)) = self.index.as_ref().zip(self.file_query()) else {
             let command = &self.commands[*self.matches.get(self.list.selected)?];
             composer.complete(&format!("/{} ", command.name));
             return Some(if command.args.starts_with('<') {
@@ -118,17 +112,16 @@ impl Completion {
             } else {
                 Accepted::Command
             });
-        }
-        let catch_up = async {
-            while self.found.query.as_deref() != self.file_query() {
-                self.changed().await;
-            }
         };
-        if tokio::time::timeout(CATCH_UP, catch_up).await.is_ok() {
-            let (path, _) = self.found.hits.get(self.list.selected)?;
-            let quote = if path.contains(char::is_whitespace) { "\"" } else { "" };
-            composer.complete(&format!("@{quote}{path}{quote} "));
+        if self.found.query.as_deref() != Some(query) {
+            self.found = index.search(query);
         }
+        let Some((path, _)) = self.found.hits.get(self.list.selected) else {
+            // The file may be yet to come, so enter must not send the half-typed name.
+            return (!self.found.is_complete).then_some(Accepted::Text);
+        };
+        let quote = if path.contains(char::is_whitespace) { "\"" } else { "" };
+        composer.complete(&format!("@{quote}{path}{quote} "));
         Some(Accepted::Text)
     }
 
@@ -157,7 +150,7 @@ impl Completion {
             let row = |index: usize| Row { label: &hits[index].0, detail: detail(index) };
             self.list.rows((hits.len(), *total), row, &word[1..], room)
         };
-        shown.into_iter().map(|row| rows::prefixed(&plain("  "), row)).collect()
+        rows::indent(2, shown)
     }
 
     fn length(&self) -> usize {

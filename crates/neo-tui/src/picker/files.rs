@@ -1,19 +1,23 @@
-//! The project's files, listed and searched on a thread of their own so that typing never waits.
+//! The project's files, listed and searched on threads of their own so that typing never waits.
 
 use std::collections::{BinaryHeap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Weak, mpsc};
+use std::thread;
+use std::time::Duration;
 
+use ignore::{WalkBuilder, WalkState};
 use neo_workspace::git::Git;
+use neo_workspace::{find_root, threads};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::fuzzy::{self, Rank};
 
 const MAX_FILES: usize = 1_000_000;
 const MAX_HITS: usize = 100;
-/// How long the walk goes on before the hits so far are shown.
-const WALK_SLICE: Duration = Duration::from_millis(40);
+/// How often the hits are brought up to date while files are still being listed.
+const REFRESH: Duration = Duration::from_millis(40);
 
 #[derive(Clone, Default)]
 pub struct Found {
@@ -25,8 +29,9 @@ pub struct Found {
     pub is_complete: bool,
 }
 
-/// The thread ends when this is dropped.
+/// Its threads end when it is dropped.
 pub struct FileIndex {
+    listing: Arc<Mutex<Listing>>,
     news: mpsc::Sender<News>,
     pub found: watch::Receiver<Found>,
 }
@@ -34,6 +39,14 @@ pub struct FileIndex {
 enum News {
     Query(String),
     Modified(HashSet<String>),
+    Listed,
+}
+
+#[derive(Default)]
+struct Listing {
+    files: Vec<File>,
+    modified: HashSet<String>,
+    is_complete: bool,
 }
 
 struct File {
@@ -44,64 +57,88 @@ struct File {
 }
 
 impl FileIndex {
-    pub fn new(cwd: PathBuf, git: Git) -> Self {
+    pub fn new(cwd: &Path, git: Git) -> Self {
+        let listing = Arc::default();
         let (news, inbox) = mpsc::channel();
         let (publisher, found) = watch::channel(Found::default());
-        let (sender, folder) = (news.clone(), cwd.clone());
         // Not the runtime's threads, which it would wait for at exit.
-        let spawn = std::thread::Builder::new;
-        spawn().spawn(move || sender.send(News::Modified(modified(&folder, &git))).ok()).ok();
-        spawn().spawn(move || serve(&cwd, &inbox, &publisher)).ok();
-        Self { news, found }
+        let spawn = |work: Box<dyn FnOnce() + Send>| drop(thread::Builder::new().spawn(work));
+        let (sender, folder) = (news.clone(), cwd.to_owned());
+        spawn(Box::new(move || drop(sender.send(News::Modified(modified(&folder, &git))))));
+        let (sender, folder, shared) = (news.clone(), cwd.to_owned(), Arc::downgrade(&listing));
+        spawn(Box::new(move || {
+            walk(&folder, &shared);
+            sender.send(News::Listed).ok();
+        }));
+        let shared = Arc::downgrade(&listing);
+        spawn(Box::new(move || serve(&shared, &inbox, &publisher)));
+        Self { listing, news, found }
     }
 
-    pub fn search(&self, query: &str) {
+    /// Has the hits for `query` sent to `found`, now and whenever they change.
+    pub fn follow(&self, query: &str) {
         self.news.send(News::Query(query.into())).ok();
+    }
+
+    /// The hits among the files that are listed so far.
+    pub fn search(&self, query: &str) -> Found {
+        search(&self.listing.lock(), query)
     }
 }
 
-fn serve(cwd: &Path, inbox: &mpsc::Receiver<News>, publisher: &watch::Sender<Found>) {
-    let mut walk = walk(cwd).take(MAX_FILES).peekable();
-    let (mut files, mut changed, mut query) = (Vec::<File>::new(), HashSet::new(), None);
-    while !publisher.is_closed() {
-        let awaited = if walk.peek().is_some() { None } else { inbox.recv().ok() };
-        let slice = Instant::now();
-        while let Some(path) = walk.next_if(|_| slice.elapsed() < WALK_SLICE) {
-            let folded = Some(fuzzy::fold(&path)).filter(|folded| *folded != path).map(Box::from);
-            files.push(File { is_modified: changed.contains(&path), path: path.into(), folded });
-        }
-        for news in awaited.into_iter().chain(inbox.try_iter()) {
+fn serve(
+    listing: &Weak<Mutex<Listing>>,
+    inbox: &mpsc::Receiver<News>,
+    publisher: &watch::Sender<Found>,
+) {
+    let (mut query, mut patience) = (None, REFRESH);
+    loop {
+        let first = inbox.recv_timeout(patience).ok();
+        let Some(listing) = listing.upgrade() else { return };
+        let mut listing = listing.lock();
+        for news in first.into_iter().chain(inbox.try_iter()) {
             match news {
                 News::Query(latest) => query = Some(latest),
                 News::Modified(paths) => {
-                    files
-                        .iter_mut()
-                        .for_each(|file| file.is_modified = paths.contains(&*file.path));
-                    changed = paths;
+                    for file in &mut listing.files {
+                        file.is_modified = paths.contains(&*file.path);
+                    }
+                    listing.modified = paths;
                 }
+                News::Listed => (listing.is_complete, patience) = (true, Duration::MAX),
             }
         }
         if let Some(query) = &query {
-            publisher.send_replace(Found {
-                is_complete: walk.peek().is_none(),
-                ..search(&files, query)
-            });
+            publisher.send_replace(search(&listing, query));
         }
     }
 }
 
-fn walk(cwd: &Path) -> impl Iterator<Item = String> {
-    let mut builder = ignore::WalkBuilder::new(cwd);
-    builder.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
-    let files = builder
-        .build()
-        .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-    files.filter_map(move |entry| Some(entry.path().strip_prefix(cwd).ok()?.to_str()?.into()))
+fn walk(cwd: &Path, listing: &Weak<Mutex<Listing>>) {
+    // An ignore file above the project, such as that of a home folder kept in git, is not its own.
+    let is_in_git = find_root(cwd).join(".git").exists();
+    let mut builder = WalkBuilder::new(cwd);
+    builder.hidden(false).require_git(is_in_git).parents(is_in_git).threads(threads::cores());
+    builder.filter_entry(|entry| entry.file_name() != ".git");
+    builder.build_parallel().run(|| {
+        Box::new(|entry| {
+            let Some(listing) = listing.upgrade() else { return WalkState::Quit };
+            let is_file =
+                |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| !kind.is_dir());
+            let entry = entry.ok().filter(is_file);
+            let path =
+                entry.as_ref().and_then(|entry| entry.path().strip_prefix(cwd).ok()?.to_str());
+            let Some(path) = path else { return WalkState::Continue };
+            let folded = Some(fuzzy::fold(path)).filter(|folded| folded != path).map(Box::from);
+            let Listing { files, modified, .. } = &mut *listing.lock();
+            files.push(File { path: path.into(), folded, is_modified: modified.contains(path) });
+            if files.len() < MAX_FILES { WalkState::Continue } else { WalkState::Quit }
+        })
+    });
 }
 
 /// Hits in the file's name come first, then modified files, then the closer and the shorter.
-fn search(files: &[File], query: &str) -> Found {
+fn search(Listing { files, is_complete, .. }: &Listing, query: &str) -> Found {
     let wanted = fuzzy::fold(query.trim_start_matches("./"));
     let (mut best, mut total) = (BinaryHeap::new(), 0);
     for file in files {
@@ -123,13 +160,13 @@ fn search(files: &[File], query: &str) -> Found {
         }
     }
     let hits = best.into_sorted_vec().into_iter().map(|(_, clean, .., path)| (path.into(), !clean));
-    Found { query: Some(query.into()), hits: hits.collect(), total, is_complete: false }
+    Found { query: Some(query.into()), hits: hits.collect(), total, is_complete: *is_complete }
 }
 
 /// The files under `cwd` with uncommitted changes, relative to it.
 fn modified(cwd: &Path, git: &Git) -> HashSet<String> {
     let changed = git.at(cwd).and_then(|git| git.changed_paths(&["--untracked-files=no", "."]));
-    let below = cwd.strip_prefix(neo_workspace::find_root(cwd)).unwrap_or(cwd);
+    let below = cwd.strip_prefix(find_root(cwd)).unwrap_or(cwd);
     let relative = |path: PathBuf| Some(path.strip_prefix(below).ok()?.to_str()?.into());
     changed.unwrap_or_default().into_iter().filter_map(relative).collect()
 }

@@ -12,6 +12,9 @@ pub enum Rank {
 
 /// `text` without its letter case, and with as many characters as before.
 pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     text.chars().map(|letter| letter.to_lowercase().next().unwrap_or(letter)).collect()
 }
 

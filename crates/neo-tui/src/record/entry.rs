@@ -10,7 +10,7 @@ use super::{Detail, Receipt, diff};
 use crate::approval;
 use crate::markdown::Markdown;
 use crate::rows::{self, Line, MAX_PROSE, Span, line};
-use crate::theme::{QUIET, STRONG, accent, plain, quiet, span, strong};
+use crate::theme::{QUIET, STRONG, accent, quiet, span, strong};
 
 const MAX_PROMPT_ROWS: usize = 12;
 
@@ -72,6 +72,17 @@ impl Entry {
         }
     }
 
+    /// False only if the pager's rows cannot hold `query`, which is in lower case. It is far
+    /// quicker than rendering them.
+    pub fn may_show(&self, query: &str) -> bool {
+        let source = match self {
+            Self::Prompt(text) | Self::Reply(text) => text.to_ascii_lowercase(),
+            Self::Call(receipt) => receipt.source().to_ascii_lowercase(),
+            _ => return true,
+        };
+        query.split(|letter: char| !letter.is_alphanumeric()).all(|word| source.contains(word))
+    }
+
     pub fn render(&self, width: usize, detail: Detail) -> Vec<Line> {
         let prose = width.min(MAX_PROSE);
         match self {
@@ -104,8 +115,7 @@ impl Entry {
                 [heading].into_iter().chain(diff::render(change, width, usize::MAX)).collect()
             }
             Self::Question(question) => {
-                let preview = approval::preview(question, width.saturating_sub(2), usize::MAX);
-                let preview = preview.into_iter().map(|row| rows::prefixed(&plain("  "), row));
+                let preview = approval::preview(question, width, usize::MAX);
                 [strong(&question.title).into()].into_iter().chain(preview).collect()
             }
         }

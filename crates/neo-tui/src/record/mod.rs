@@ -2,6 +2,7 @@
 
 pub mod diff;
 mod entry;
+mod excerpt;
 pub mod receipt;
 
 use neo_core::{Message, Part, Question};

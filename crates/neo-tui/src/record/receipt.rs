@@ -6,12 +6,13 @@ use neo_core::text::{self, one_line};
 use neo_core::{Answer, Label, ToolResult, ToolStatus, ToolUse};
 use unicode_width::UnicodeWidthStr;
 
+use super::excerpt::{evidence, opening};
 use super::{Detail, diff};
 use crate::rows::{self, Line, ROOMY, Span, line};
 use crate::theme::{ATTENTION, BAD, GOOD, LINK, PLAIN, QUIET, plain, quiet, span};
 
-const MAX_OUTPUT_ROWS: usize = 12;
-const MAX_ERROR_ROWS: usize = 6;
+/// The verb of a call that is a subagent, whose output is a line for each thing that it does.
+pub const AGENT: &str = "agent";
 const MAX_DIFF_ROWS: usize = 18;
 /// A subject keeps at least this many columns, however much follows it.
 const MIN_SUBJECT: usize = 12;
@@ -46,18 +47,27 @@ impl Receipt {
         is_plain.then_some(&self.label.subject)
     }
 
+    /// All the words that it can show.
+    pub fn source(&self) -> String {
+        let (place, notes) = self.notes(ROOMY);
+        let hunks = self.result.diff.as_ref().map_or("", |change| &change.hunks);
+        let Self { label: Label { verb, subject }, result, activity, .. } = self;
+        let notes = notes.join(" ");
+        [verb, subject, &place.unwrap_or_default(), &notes, activity, &result.text, hunks].join(" ")
+    }
+
     pub fn render(&self, width: usize, detail: Detail) -> Vec<Line> {
-        let mut out = vec![self.heading(width)];
+        let (place, notes) = self.notes(width);
+        let mut out = vec![heading(self.mark(), &self.label, place, notes, width)];
         let room = width.saturating_sub(6);
-        if detail == Detail::Full && self.label.subject.width() + 24 > width {
+        if detail == Detail::Full && !rows::text_of(&out[0]).contains(self.label.subject.trim()) {
             let subject =
                 self.label.subject.lines().flat_map(|text| rows::chop(plain(text).into(), room));
-            out.extend(subject.map(|row| rows::prefixed(&plain("    "), row)));
+            out.extend(rows::indent(4, subject));
         }
         if let Some(change) = self.result.diff.as_ref().filter(|_| !self.result.is_error()) {
             let limit = if detail == Detail::Full { usize::MAX } else { MAX_DIFF_ROWS };
-            let rows = diff::render(change, width.saturating_sub(4), limit);
-            out.extend(rows.into_iter().map(|row| rows::prefixed(&plain("    "), row)));
+            out.extend(rows::indent(4, diff::render(change, width.saturating_sub(4), limit)));
             return out;
         }
         // An output may end by telling the model what the heading tells the user.
@@ -82,24 +92,34 @@ impl Receipt {
         out
     }
 
-    fn heading(&self, width: usize) -> Line {
-        let (mark, state) = match self.result.status {
-            ToolStatus::Ok => (span("✓", GOOD), None),
-            ToolStatus::Failed => (span("✗", BAD), None),
-            ToolStatus::Denied => (span("✗", BAD), Some("denied")),
-            ToolStatus::Cancelled => (span("■", ATTENTION), Some("stopped")),
-            ToolStatus::Skipped => (span("○", QUIET), Some("skipped")),
-            ToolStatus::Unknown => (span("!", ATTENTION), Some("outcome unknown")),
-        };
+    fn mark(&self) -> Span {
+        match self.result.status {
+            ToolStatus::Ok => span("✓", GOOD),
+            ToolStatus::Failed | ToolStatus::Denied => span("✗", BAD),
+            ToolStatus::Cancelled => span("■", ATTENTION),
+            ToolStatus::Skipped => span("○", QUIET),
+            ToolStatus::Unknown => span("!", ATTENTION),
+        }
+    }
+
+    /// What follows the subject in the heading: the line that changed, and then the notes.
+    fn notes(&self, width: usize) -> (Option<String>, Vec<String>) {
         let change = self.result.diff.as_ref();
-        let summary = self.result.summary.clone().or_else(|| change.map(diff::counts));
+        let outcome = match self.result.status {
+            ToolStatus::Ok | ToolStatus::Failed => {
+                self.result.summary.clone().or_else(|| change.map(diff::counts))
+            }
+            ToolStatus::Denied => Some("denied".into()),
+            ToolStatus::Cancelled => Some("stopped".into()),
+            ToolStatus::Skipped => Some("skipped".into()),
+            ToolStatus::Unknown => Some("outcome unknown".into()),
+        };
         let took = self.took.filter(|took| took.as_secs() > 0 && width >= ROOMY).map(text::timing);
-        let answer = self.answer.and_then(allowance);
-        let notes = [state.map(String::from).or(summary), took, answer.map(String::from)];
+        let notes = [outcome, took, self.answer.and_then(allowance).map(String::from)];
         let place =
             change.filter(|change| change.removed > 0 || !change.hunks.starts_with("@@ -0,"));
         let place = place.and_then(diff::first_change).map(|number| format!(":{number}"));
-        heading(mark, &self.label, place, notes.into_iter().flatten(), width)
+        (place, notes.into_iter().flatten().collect())
     }
 }
 
@@ -130,8 +150,12 @@ pub fn heading(
             after.extend([" · ", &note]);
         }
     }
-    let subject =
-        rows::shorten(&whole, room.saturating_sub(after.width()).max(MIN_SUBJECT.min(room)));
+    let room = room.saturating_sub(after.width()).max(MIN_SUBJECT.min(room));
+    let subject = match label.verb.as_str() {
+        // A command or a task is known by its first words, and a path by its last.
+        "run" | AGENT => rows::text_of(&rows::clip(plain(&whole).into(), room)),
+        _ => rows::shorten(&whole, room),
+    };
     let after = if subject.is_empty() { after.trim_start_matches([' ', '·']) } else { &after };
     let style = if subject == whole { PLAIN.add_modifier(LINK) } else { PLAIN };
     rows::clip(line([plain("  "), mark, quiet(verb), span(subject, style), quiet(after)]), width)
@@ -159,76 +183,4 @@ pub fn reads(files: &[String], width: usize) -> Vec<Line> {
 
 pub fn output_row(row: Line) -> Line {
     rows::prefixed(&quiet("    │ "), row)
-}
-
-/// The start of an output.
-fn opening(text: &str, width: usize) -> Vec<Line> {
-    let lines: Vec<&str> = text.lines().collect();
-    whole(&lines, width).unwrap_or_else(|| {
-        let shown = &lines[..lines.len().min(MAX_OUTPUT_ROWS - 1)];
-        let hidden = (lines.len() > shown.len()).then(|| rows::fold(lines.len() - shown.len()));
-        shown.iter().map(|text| rows::clip(output(text), width)).chain(hidden).collect()
-    })
-}
-
-/// The first lines of an output that look like errors, and then its last lines.
-fn evidence(text: &str, width: usize) -> Vec<Line> {
-    let lines: Vec<&str> =
-        text.lines().filter(|text| text.contains(char::is_alphanumeric)).collect();
-    whole(&lines, width).unwrap_or_else(|| {
-        let room = MAX_OUTPUT_ROWS - 1;
-        let early = &lines[..lines.len().saturating_sub(room - MAX_ERROR_ROWS)];
-        // The line after an error tends to say where it is, or what was expected.
-        let mut picked: Vec<usize> = (0..early.len())
-            .filter(|index| {
-                early[index.saturating_sub(1)..=*index].iter().any(|text| is_error(text))
-            })
-            .filter(|index| !is_pass(early[*index]))
-            .take(MAX_ERROR_ROWS)
-            .collect();
-        let tail_rows = if picked.is_empty() { room } else { room - MAX_ERROR_ROWS };
-        let tail = if lines.len() <= room { 0 } else { lines.len() - tail_rows };
-        picked.retain(|index| *index < tail);
-        let hidden = (tail > picked.len()).then(|| rows::fold(tail - picked.len()));
-        let show = |index: usize| rows::clip(output(lines[index]), width);
-        picked.into_iter().map(show).chain(hidden).chain((tail..lines.len()).map(show)).collect()
-    })
-}
-
-/// All of `lines`, if they fit.
-fn whole(lines: &[&str], width: usize) -> Option<Vec<Line>> {
-    let is_small = lines.len() <= MAX_OUTPUT_ROWS && lines.iter().all(|text| text.len() < 4000);
-    let wrapped = || lines.iter().flat_map(|text| rows::wrap(output(text), width)).collect();
-    is_small.then(wrapped).filter(|rows: &Vec<Line>| rows.len() <= MAX_OUTPUT_ROWS)
-}
-
-/// Output is dim, but for the lines that look like errors.
-fn output(text: &str) -> Line {
-    span(text, if is_error(text) { PLAIN } else { QUIET }).into()
-}
-
-fn is_pass(text: &str) -> bool {
-    text.trim_end().ends_with(" ok") || text.contains(" 0 failed")
-}
-
-fn is_error(text: &str) -> bool {
-    const SIGNS: [&str; 10] = [
-        "error",
-        "errors",
-        "fail",
-        "failed",
-        "failure",
-        "fatal",
-        "panic",
-        "panicked",
-        "traceback",
-        "exception",
-    ];
-    let mut words = text.split(|letter: char| !letter.is_alphanumeric() && !"_-/".contains(letter));
-    !is_pass(text)
-        && words.any(|word| {
-            word.ends_with("Error")
-                || word.ends_with("Exception")
-                || SIGNS.iter().any(|sign| word.eq_ignore_ascii_case(sign))
-        })
 }

@@ -41,110 +41,76 @@ fn readline_keys() {
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn every_way_to_a_new_line() {
+#[test]
+fn every_way_to_a_new_line() {
     let mut chat = Chat::new();
     for key in [Ctrl('j'), Key::Shifted(Named::Enter), Key::AltAnd(Named::Enter)] {
-        chat.write("a").await.press([key]).await;
+        chat.write("a").press([key]);
     }
-    assert_eq!(chat.write("b\\\rc\r").await.sent(), [prompt("a\na\na\nb\nc")]);
+    assert_eq!(chat.write("b\\\rc\r").sent(), [prompt("a\na\na\nb\nc")]);
 }
 
-#[tokio::test(start_paused = true)]
-async fn the_draft_scrolls_within_eight_rows_and_arrows_stay_in_it() {
+#[test]
+fn the_draft_scrolls_within_eight_rows_and_arrows_stay_in_it() {
     let mut chat = Chat::sized(40, 30);
     for number in 1..=12 {
-        chat.write(&format!("row {number}.")).await.press([Ctrl('j')]).await;
+        chat.write(&format!("row {number}.")).press([Ctrl('j')]);
     }
-    chat.lacks("row 5.").shows("row 6.").press([UP; 12]).await.shows("› row 1.").lacks("row 9.");
+    chat.lacks("row 5.").shows("row 6.").press([UP; 12]).shows("› row 1.").lacks("row 9.");
     assert_eq!(chat.emulator.cursor(), Some((2, 3)));
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_long_paste_is_one_character_until_pasted_again() {
+#[test]
+fn a_long_paste_is_one_character_until_pasted_again() {
     let mut chat = Chat::new();
     let text = "a\tb\r\n".repeat(200);
-    chat.write("see ").await.paste(&text).await.shows("› see [paste 1 · 200 lines]");
-    chat.press([Bare(Named::Backspace)])
-        .await
-        .lacks("[paste")
-        .press([Ctrl('_')])
-        .await
-        .write("\r")
-        .await;
+    chat.write("see ").paste(&text).shows("› see [paste 1 · 200 lines]");
+    chat.press([Bare(Named::Backspace)]).lacks("[paste").press([Ctrl('_')]).write("\r");
     assert_eq!(chat.sent(), [prompt(&format!("see {}", "a\tb\n".repeat(200)))]);
-    chat.begin("x").end(Outcome::Done).press([UP]).await.shows("see [paste 1 · 200 lines]");
-    assert_eq!(chat.paste(&text).await.lacks("[paste").shows("a    b").sent(), []);
+    chat.begin("x").end(Outcome::Done).press([UP]).shows("see [paste 1 · 200 lines]");
+    assert_eq!(chat.paste(&text).lacks("[paste").shows("a    b").sent(), []);
 }
 
-#[tokio::test(start_paused = true)]
-async fn history_keeps_the_draft_and_outlives_the_chat() {
+#[test]
+fn history_keeps_the_draft_and_outlives_the_chat() {
     let mut first = Chat::new();
-    first
-        .write("run the tests\rfix the cart\r/model \rfix the tax\runsent")
-        .await
-        .app
-        .keep_drafts();
+    first.write("run the tests\rfix the cart\r/model \rfix the tax\runsent").app.keep_drafts();
     let torn =
         std::fs::read_to_string(first.project.home.join("history/shop")).unwrap() + "\n{\"te";
     first.project.write_home("history/shop", torn);
 
     let mut chat = Chat::with(first.project, 80, 24, |_| {});
-    chat.write("draft")
-        .await
-        .press([UP])
-        .await
-        .shows("› unsent")
-        .press([UP; 3])
-        .await
-        .shows("› fix the cart");
-    chat.press([DOWN; 5])
-        .await
-        .shows("› draft")
-        .press([Ctrl('r')])
-        .await
-        .write("FIX")
-        .await
-        .shows("› fix the tax");
-    chat.press([Ctrl('r')])
-        .await
-        .shows("› fix the cart")
-        .press([Ctrl('r')])
-        .await
-        .shows("no match");
-    chat.press([ESC]).await.shows("› draft").press([Ctrl('r')]).await.write("run\r").await;
+    chat.write("draft").press([UP]).shows("› unsent").press([UP; 3]).shows("› fix the cart");
+    chat.press([DOWN; 5]).shows("› draft").press([Ctrl('r')]).write("FIX").shows("› fix the tax");
+    chat.press([Ctrl('r')]).shows("› fix the cart").press([Ctrl('r')]).shows("no match");
+    chat.press([ESC]).shows("› draft").press([Ctrl('r')]).write("run\r");
     assert_eq!(chat.shows("› run the tests").lacks("search").sent(), []);
-    assert_eq!(chat.write("\r").await.shows("› draft").sent(), [prompt("run the tests")]);
+    assert_eq!(chat.write("\r").shows("› draft").sent(), [prompt("run the tests")]);
 }
 
-#[tokio::test(start_paused = true)]
-async fn images_attach_however_their_path_is_written() {
+#[test]
+fn images_attach_however_their_path_is_written() {
     let mut chat = Chat::new();
     chat.project.write("my shot.PNG", "pixels");
     let url = format!("file://{}/my%20shot.PNG", chat.project.root.display());
     for path in ["'my shot.PNG'", "\"my shot.PNG\"", "my\\ shot.PNG", "~/shop/my\\ shot.PNG", &url]
     {
-        chat.write(&format!("it's in {path}, isn't it\r")).await;
+        chat.write(&format!("it's in {path}, isn't it\r"));
         let typed = sent_prompt(&mut chat);
         assert_eq!(
             (&*typed.text, typed.images.len()),
             ("it's in [image 1 · my shot.PNG], isn't it", 1)
         );
-        chat.paste(path).await.shows(" · my shot.PNG]").write("look\r").await;
+        chat.paste(path).shows(" · my shot.PNG]").write("look\r");
         assert_eq!(sent_prompt(&mut chat).images[0].base64, "pixels");
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn only_usable_images_that_the_user_named_attach() {
+#[test]
+fn only_usable_images_that_the_user_named_attach() {
     let mut chat = Chat::new();
     chat.project.write("empty.png", "").write("logo.png", "pixels");
-    chat.write("empty.png gone.png ")
-        .await
-        .paste(&"wrote logo.png\n".repeat(9))
-        .await
-        .write("\r")
-        .await;
+    chat.write("empty.png gone.png ").paste(&"wrote logo.png\n".repeat(9)).write("\r");
     let prompt = sent_prompt(&mut chat);
     assert!(
         prompt
@@ -154,13 +120,13 @@ async fn only_usable_images_that_the_user_named_attach() {
     assert_eq!(prompt.images, []);
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_returned_message_keeps_its_images() {
+#[test]
+fn a_returned_message_keeps_its_images() {
     let mut chat = Chat::new();
     chat.project.write("a.png", "pixels");
-    chat.begin("Go").write("see a.png\r").await;
+    chat.begin("Go").write("see a.png\r");
     let prompt = sent_prompt(&mut chat);
-    chat.hear(Event::Returned { prompts: vec![prompt.clone()] }).write("\r").await;
+    chat.hear(Event::Returned { prompts: vec![prompt.clone()] }).write("\r");
     assert_eq!(sent_prompt(&mut chat), prompt);
 }
 
@@ -186,22 +152,33 @@ proptest! {
         width in 2_u16..50,
         height in 2_u16..14,
     ) {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
-        runtime.unwrap().block_on(async {
-            let mut chat = Chat::sized(width, height);
-            chat.begin("Go").run(&call("edit", "한글.rs"), edited(cart_diff()));
-            chat.hear(Event::Question(may_run(1, "make"))).say("| a |\n|-|\n| b");
-            for input in inputs {
-                chat.input(input).await;
-            }
-        });
+        let mut chat = Chat::sized(width, height);
+        chat.begin("Go").run(&call("edit", "한글.rs"), edited(cart_diff()));
+        chat.hear(Event::Question(may_run(1, "make"))).say("| a |\n|-|\n| b");
+        for input in inputs {
+            chat.input(input);
+        }
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_recalled_message_keeps_its_changes_through_a_walk() {
+#[test]
+fn a_recalled_message_keeps_its_changes_through_a_walk() {
     let mut chat = Chat::new();
-    chat.write("one\rtwo\r").await.end(Outcome::Done).press([UP]).await.write(" and more").await;
-    chat.press([UP]).await.shows("› one").press([DOWN]).await.shows("› two and more");
-    chat.press([DOWN]).await.lacks("and more").press([UP]).await.shows("› two and more");
+    chat.write("one\rtwo\r").end(Outcome::Done).press([UP]).write(" and more");
+    chat.press([UP]).shows("› one").press([DOWN]).shows("› two and more");
+    chat.press([DOWN]).lacks("and more").press([UP]).shows("› two and more");
+}
+
+#[test]
+fn a_key_costs_the_terminal_no_more_after_a_thousand_turns() {
+    let mut chat = Chat::new();
+    let bytes_for_a_key = |chat: &mut Chat| {
+        let before = chat.write("a").emulator.received().len();
+        chat.write("b").press([Ctrl('u')]).emulator.received().len() - before
+    };
+    let at_first = bytes_for_a_key(&mut chat);
+    for _ in 0..1000 {
+        chat.begin("Go").say("Gone.").end(Outcome::Done);
+    }
+    assert_eq!(bytes_for_a_key(&mut chat), at_first);
 }

@@ -17,7 +17,7 @@ The **total** now rounds *once*, in `total()`; see [the notes](https://example.c
 | File | Lines | Why |
 |---|--:|---|
 | `cart.rs` | 12 | rounds once, after the tax is added |
-| 한글.rs | 3 | a \\| b |
+| 한글.rs | 3 | a \\| b<br>c |
 
 ---
 1. Run it:
@@ -44,11 +44,12 @@ fn streamed(text: &str, chunk: usize, width: usize) -> Vec<Line> {
     out
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_reply() {
-    assert_pictures!("reply", async |chat: &mut Chat| {
+#[test]
+fn a_reply() {
+    let pictures = pictures(|chat| {
         chat.begin("Explain").say(SAMPLE).end(Outcome::Done).picture("What changed");
     });
+    assert_snapshot!("reply", pictures);
 }
 
 #[test]
@@ -70,11 +71,11 @@ fn code_has_keywords_strings_and_comments_coloured() {
     let lines = Markdown::render(code, 80);
     let lines: Vec<String> =
         lines.iter().map(|line| line.spans.iter().map(show).collect()).collect();
-    insta::assert_snapshot!(lines.join("\n"));
+    assert_snapshot!(lines.join("\n"));
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_long_paragraph_can_be_read_from_its_start_while_it_streams() {
+#[test]
+fn a_long_paragraph_can_be_read_from_its_start_while_it_streams() {
     let mut chat = Chat::sized(40, 12);
     chat.begin("Go").say("First. ");
     for _ in 0..200 {
@@ -83,18 +84,17 @@ async fn a_long_paragraph_can_be_read_from_its_start_while_it_streams() {
     assert!(chat.emulator.text().contains("First. more words"));
 }
 
-#[tokio::test(start_paused = true)]
-async fn copy_offers_the_reply_and_its_code() {
+#[test]
+fn copy_offers_the_reply_and_its_code() {
     let mut chat = Chat::new();
-    chat.write("/copy\r").await.shows("no reply to copy");
-    chat.begin("Go").say("Just **words**.").end(Outcome::Done).write("/copy\r").await;
+    chat.write("/copy\r").shows("no reply to copy");
+    chat.begin("Go").say("Just **words**.").end(Outcome::Done).write("/copy\r");
     assert_eq!(chat.effects(), [Effect::Copy("Just **words**.".into())]);
     chat.begin("Go")
         .say("Run:\n```make\nall:\n\tcc a.c\n```\n")
         .end(Outcome::Done)
-        .write("/copy\r")
-        .await;
-    chat.shows("whole reply").write("make\r").await.shows("Copied 2 lines");
+        .write("/copy\r");
+    chat.shows("whole reply").write("make\r").shows("Copied 2 lines");
     assert_eq!(chat.effects(), [Effect::Copy("all:\n\tcc a.c".into())]);
     assert_eq!(chat.sent(), []);
 }

@@ -3,6 +3,7 @@
 mod approvals;
 mod composer;
 mod markdown;
+mod pager;
 mod pickers;
 mod quitting;
 mod turns;
@@ -10,6 +11,7 @@ mod turns;
 use std::sync::Arc;
 use std::time::Duration;
 
+use insta::assert_snapshot;
 use neo_core::{
     Call, Client, Command, Diff, Effect as Touch, Effort, Event, Image, ImageFormat, Label, Origin,
     Outcome, Plan, Preview, Question, Response, SlashSpec, Spend, Status, ToolCall, ToolResult,
@@ -18,6 +20,7 @@ use neo_core::{
 use neo_testkit::Project;
 use neo_testkit::terminal::Emulator;
 use serde_json::json;
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::mpsc;
 
 use crate::app::{App, Effect};
@@ -33,21 +36,28 @@ const DOWN: Key = Key::Bare(Named::Down);
 const SECRET: &str = "sk-0123456789";
 const LOOK: Look = Look { colour: true, utf8: true, links: false, rewraps: false };
 
-/// Runs a scene at 80 and at 40 columns, and checks the pictures that it takes.
-macro_rules! assert_pictures {
-    ($name:literal, $scene:expr) => {{
-        let mut pictures = Vec::new();
-        for width in [80, 40] {
-            let mut chat = Chat::sized(width, 40);
-            $scene(&mut chat).await;
-            pictures.append(&mut chat.pictures);
-        }
-        insta::assert_snapshot!($name, pictures.join("\n"));
-    }};
+thread_local! {
+    /// Entered for the rest of the test, so that the chat reads its paused clock.
+    static RUNTIME: &'static Runtime = {
+        let runtime = Builder::new_current_thread().enable_time().start_paused(true).build();
+        let runtime: &Runtime = Box::leak(Box::new(runtime.unwrap()));
+        std::mem::forget(runtime.enter());
+        runtime
+    };
 }
-use assert_pictures;
+
+/// The pictures that a scene takes, at 80 and at 40 columns.
+fn pictures(scene: impl Fn(&mut Chat)) -> String {
+    let at_width = |width| {
+        let mut chat = Chat::sized(width, 40);
+        scene(&mut chat);
+        chat.pictures
+    };
+    [80, 40].map(at_width).concat().join("\n")
+}
 
 struct Chat {
+    runtime: &'static Runtime,
     app: App,
     screen: Screen,
     size: Size,
@@ -95,6 +105,7 @@ impl Chat {
         let client = Client::new(sender, mpsc::unbounded_channel().1);
         let size = Size { width: width.into(), height: height.into() };
         let mut chat = Self {
+            runtime: RUNTIME.with(|runtime| *runtime),
             screen: Screen::new(options.look, options.cwd.clone()),
             app: App::new(options, client.commands(), size),
             size,
@@ -176,32 +187,31 @@ impl Chat {
         self.hear(Event::TurnEnded(TurnEnd { outcome, answer: String::new(), spend }))
     }
 
-    async fn input(&mut self, input: Input) -> &mut Self {
-        self.app.on_input(input).await;
+    fn input(&mut self, input: Input) -> &mut Self {
+        self.runtime.block_on(self.app.on_input(input));
         self.draw()
     }
 
-    async fn press(&mut self, keys: impl IntoIterator<Item = Key>) -> &mut Self {
+    fn press(&mut self, keys: impl IntoIterator<Item = Key>) -> &mut Self {
         for key in keys {
-            self.input(Input::Key(key)).await;
+            self.input(Input::Key(key));
         }
         self
     }
 
     /// Types `text`, with `\r` for enter.
-    async fn write(&mut self, text: &str) -> &mut Self {
+    fn write(&mut self, text: &str) -> &mut Self {
         self.press(
             text.chars().map(|letter| if letter == '\r' { ENTER } else { Key::Char(letter) }),
         )
-        .await
     }
 
-    async fn paste(&mut self, text: &str) -> &mut Self {
-        self.input(Input::Paste(text.into())).await
+    fn paste(&mut self, text: &str) -> &mut Self {
+        self.input(Input::Paste(text.into()))
     }
 
-    async fn wait(&mut self, milliseconds: u64) -> &mut Self {
-        tokio::time::advance(Duration::from_millis(milliseconds)).await;
+    fn wait(&mut self, milliseconds: u64) -> &mut Self {
+        self.runtime.block_on(tokio::time::advance(Duration::from_millis(milliseconds)));
         self.app.on_time();
         self.draw()
     }
@@ -270,6 +280,18 @@ fn used(call: &Call, result: ToolResult) -> ToolUse {
         label: call.plan.label.clone(),
         result,
     }
+}
+
+fn test_log() -> String {
+    let passes = |range: std::ops::Range<usize>| {
+        range.map(|n| format!("test cart::case_{n} ... ok\n")).collect::<String>()
+    };
+    let failure = "test cart::adds_tax ... FAILED\nassertion failed: left 1000, right 1079\n";
+    format!(
+        "{}{failure}{}test result: FAILED. 120 passed; 1 failed\n",
+        passes(0..60),
+        passes(60..120)
+    )
 }
 
 fn cart_diff() -> Diff {

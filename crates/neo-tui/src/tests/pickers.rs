@@ -1,4 +1,6 @@
-use neo_core::{Choice, Menu, Shortcut};
+use futures_util::FutureExt;
+use neo_core::{Choice, Level, Menu, Shortcut};
+use neo_testkit::terminal::poll;
 
 use super::*;
 
@@ -58,21 +60,22 @@ fn rewind() -> Response {
     })
 }
 
-/// Waits for the thread that searches the files.
-async fn until_shown(chat: &mut Chat, text: &str) {
-    while !chat.emulator.screen().contains(text) {
-        let changed = tokio::time::timeout(Duration::from_secs(30), chat.app.completion.changed());
-        changed.await.unwrap_or_else(|_| panic!("no {text:?} in:\n{}", chat.emulator.screen()));
-        chat.draw();
-    }
+/// Waits for the threads that list the files.
+fn until_shown(chat: &mut Chat, texts: &[&str]) {
+    let shown = poll(|| {
+        chat.app.completion.changed().now_or_never();
+        let screen = chat.draw().emulator.screen();
+        texts.iter().all(|text| screen.contains(text)).then_some(())
+    });
+    assert!(shown.is_some(), "no {texts:?} in:\n{}", chat.emulator.screen());
 }
 
-#[tokio::test(start_paused = true)]
-async fn the_menus() {
-    assert_pictures!("menus", async |chat: &mut Chat| {
-        chat.write("/re").await.picture("› /re\n").press([DOWN, TAB]).await.picture("› /review");
-        chat.press([Key::Ctrl('u')]).await.write("/mod\r").await.respond(models("high"));
-        chat.write("opus").await.picture("Model").press([ESC]).await;
+#[test]
+fn the_menus() {
+    let pictures = pictures(|chat| {
+        chat.write("/re").picture("› /re\n").press([DOWN, TAB]).picture("› /review");
+        chat.press([Key::Ctrl('u')]).write("/mod\r").respond(models("high"));
+        chat.write("opus").picture("Model").press([ESC]);
 
         let session = |n| Choice {
             summary: "last reply: The total now rounds once, after tax.".into(),
@@ -87,77 +90,76 @@ async fn the_menus() {
             action: "resume".into(),
             ..Menu::default()
         }));
-        chat.write("cart").await.picture("Sessions").press([ESC, ESC, ESC]).await;
+        chat.write("cart").picture("Sessions").press([ESC, ESC, ESC]);
         assert_eq!(chat.sent(), [slash("model", ""), slash("rewind", "")]);
-        chat.respond(rewind()).press([DOWN]).await.picture("Rewind to");
-        chat.write("p").await.respond(Response::Diffs(vec![cart_diff()])).picture("src/cart.rs");
+        chat.respond(rewind()).press([DOWN]).picture("Rewind to");
+        chat.write("p").respond(Response::Diffs(vec![cart_diff()])).picture("src/cart.rs");
         chat.write("qf")
-            .await
+            .hear(Event::Notice {
+                level: Level::Info,
+                text: "↶ Rewound to before \"Now do the same\"".into(),
+            })
             .respond(Response::Draft("Now do the same".into()))
             .picture("Neo 1.0.0");
         assert_eq!(chat.sent(), [slash("rewind", "p"), slash("rewind", "f")]);
 
-        let context = "Context  62k of 200k (31%) · compacts at 70%\n████████████░░░░░░░░░░░░░░░░│░░░░░░░░░░░\n  tool results 41k";
-        chat.press([Key::Ctrl('u')])
-            .await
-            .write("/context\r")
-            .await
-            .respond(Response::Text(context.into()));
+        let context = "Context  62k of 200k (31%) · compacts at 70%\n\
+            ████████████░░░░░░░░░░░░░░░░│░░░░░░░░░░░\n  \
+            tool results 41k · conversation 12k · tools 5k · instructions 4k\n  \
+            largest: cargo test 18k · src/cart.rs 6k · /compact frees about 40k";
+        chat.press([Key::Ctrl('u')]).write("/context\r").respond(Response::Text(context.into()));
         chat.write("/nope\r")
-            .await
             .respond(Response::Error("there is no /nope".into()))
             .picture("› /context");
     });
+    assert_snapshot!("menus", pictures);
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_tab_keeps_the_filter_and_the_selection() {
+#[test]
+fn a_tab_keeps_the_filter_and_the_selection() {
     let mut chat = Chat::new();
-    chat.respond(models("high")).write("opus").await.press([DOWN, Key::Bare(Named::Left)]).await;
-    chat.respond(models("medium")).shows("[medium]").lacks("haiku").write("\r").await;
+    chat.respond(models("high")).write("opus").press([DOWN, Key::Bare(Named::Left)]);
+    chat.respond(models("medium")).shows("[medium]").lacks("haiku").write("\r");
     assert_eq!(
         chat.sent(),
         [slash("model", "--effort medium"), slash("model", "claude-opus-4-8 medium")]
     );
 }
 
-#[tokio::test(start_paused = true)]
-async fn text_that_matches_nothing_can_be_chosen() {
+#[test]
+fn text_that_matches_nothing_can_be_chosen() {
     let mut chat = Chat::new();
-    assert_eq!(
-        chat.respond(models("high")).write("qwen3\r").await.sent(),
-        [slash("model", "qwen3")]
-    );
+    assert_eq!(chat.respond(models("high")).write("qwen3\r").sent(), [slash("model", "qwen3")]);
 }
 
-#[tokio::test(start_paused = true)]
-async fn commands_rank_by_match_and_then_by_use() {
+#[test]
+fn commands_rank_by_match_and_then_by_use() {
     let mut chat = Chat::new();
-    chat.write("/review\r/re\r/until\r").await.shows("› /until <command>");
+    chat.write("/review\r/re\r/until\r").shows("› /until <command>");
     assert_eq!(chat.sent(), [slash("review", ""), slash("review", "")]);
 }
 
-#[tokio::test(start_paused = true)]
-async fn only_what_looks_like_a_command_is_one() {
+#[test]
+fn only_what_looks_like_a_command_is_one() {
     let mut chat = Chat::new();
     let hidden = format!("!rm -r src{}", "\nmore".repeat(9));
     for text in ["/etc/hosts is wrong", "/* a comment */", " !important", &hidden] {
-        assert_eq!(chat.paste(text).await.write("\r").await.sent(), [prompt(text.trim())]);
+        assert_eq!(chat.paste(text).write("\r").sent(), [prompt(text.trim())]);
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_slow_command_shows_and_can_be_stopped() {
+#[test]
+fn a_slow_command_shows_and_can_be_stopped() {
     let mut chat = Chat::new();
-    chat.write("/compact\r").await.hear(Event::Compacting).lacks("Compacting").wait(200).await;
+    chat.write("/compact\r").hear(Event::Compacting).lacks("Compacting").wait(200);
     assert_eq!(
-        chat.shows("Compacting").press([ESC]).await.sent(),
+        chat.shows("Compacting").press([ESC]).sent(),
         [slash("compact", ""), Command::Cancel]
     );
 }
 
-#[tokio::test]
-async fn files_rank_by_name_and_by_change_and_honour_ignore_files() {
+#[test]
+fn files_rank_by_name_and_by_change_and_honour_ignore_files() {
     let project = Project::repository();
     for path in
         ["cart/notes.md", "src/cart.rs", "src/Cart view.rs", "src/scatter_t.rs", "build/cart.o"]
@@ -171,19 +173,33 @@ async fn files_rank_by_name_and_by_change_and_honour_ignore_files() {
     let mut pictures = Vec::new();
     for width in [80, 40] {
         let mut chat = Chat::with(project.clone(), width, 24, |_| {});
-        chat.write("Compare with @cart").await;
-        until_shown(&mut chat, "modified").await;
+        chat.write("Compare with @cart");
+        until_shown(&mut chat, &["modified", "src/cart.rs", "notes.md", "scatter_t.rs"]);
         pictures.append(&mut chat.picture("Compare").pictures);
-        chat.write("\r@notes\ra@b\r").await;
+        chat.write("\r@notes\ra@b\r");
         assert_eq!(chat.sent(), [prompt("Compare with @\"src/Cart view.rs\" @cart/notes.md a@b")]);
     }
-    insta::assert_snapshot!(pictures.join("\n"));
+    assert_snapshot!(pictures.join("\n"));
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_table_in_an_answer_wraps_within_its_last_column() {
+#[test]
+fn a_table_in_an_answer_wraps_within_its_last_column() {
     let table = "read_file  Read a text file, or view an image.\ngrep       Search.";
     Chat::sized(40, 24)
         .respond(Response::Text(table.into()))
         .shows("read_file  Read a text file, or view an\n           image.\ngrep       Search.");
+}
+
+#[test]
+fn an_ignore_file_above_the_project_hides_nothing() {
+    let mut chat = Chat::new();
+    chat.project.write("../.gitignore", "*\n").write("cart.rs", "");
+    until_shown(chat.write("@cart"), &["› cart.rs"]);
+}
+
+#[test]
+fn enter_sends_a_name_that_no_file_has() {
+    let mut chat = Chat::new();
+    until_shown(chat.write("thank @ada"), &["no file matches"]);
+    assert_eq!(chat.write("\r").sent(), [prompt("thank @ada")]);
 }

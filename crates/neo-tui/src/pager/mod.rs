@@ -1,20 +1,19 @@
 //! The pager: the whole record unfolded, or a set of diffs, on the alternate screen.
-//!
-//! Entries are rendered only as they come into view, so a long session opens as fast as a short one.
+
+mod pages;
 
 use std::collections::HashMap;
 
 use ratatui_core::style::Modifier;
 
+use self::pages::{Pages, Place};
+use crate::approval;
 use crate::key::Key::{Bare, Char, Ctrl};
 use crate::key::{Input, Named};
-use crate::record::{Detail, Entry};
+use crate::record::Entry;
 use crate::rows::{self, Line, line};
 use crate::terminal::{Frame, Size};
-use crate::theme::{ATTENTION, accent, plain, quiet, span, strong};
-
-/// An entry, and a row of it.
-type Place = (usize, usize);
+use crate::theme::{accent, plain};
 
 #[derive(Default)]
 pub struct Pager {
@@ -36,14 +35,6 @@ struct Search {
     /// Where the last jump landed, which near the end is below the first row.
     landed: Option<Place>,
     miss: Option<&'static str>,
-}
-
-/// The entries, as rows.
-struct Pages<'a> {
-    entries: &'a [Entry],
-    rendered: &'a mut HashMap<usize, Vec<Line>>,
-    width: usize,
-    height: usize,
 }
 
 impl Pager {
@@ -73,14 +64,19 @@ impl Pager {
         let is_turn = |entry: &Entry| matches!(entry, Entry::Prompt(_) | Entry::Diff(_));
         let page = pages.height.saturating_sub(1).max(1);
         let jump = match key {
-            Bare(Named::Esc) if was_typing => return (search.query.clear(), true).1,
-            Bare(Named::Enter) if was_typing => {
-                pages.find(&search.query, top, Pages::after).ok_or("no match")
+            Bare(Named::Esc) if was_typing => {
+                search.query.clear();
+                return true;
             }
-            Char('n') => pages.find_next(&search.query, from, Pages::after).ok_or("no later match"),
-            Char('N') => {
-                pages.find_next(&search.query, from, Pages::before).ok_or("no earlier match")
+            // The pager opens near the end, so what is sought is as likely to be above.
+            Bare(Named::Enter) if was_typing => pages
+                .find_from(&search.query, top)
+                .or_else(|| pages.find_before(&search.query, top))
+                .ok_or("no match"),
+            Char('n') => {
+                pages.find_from(&search.query, (from.0, from.1 + 1)).ok_or("no later match")
             }
+            Char('N') => pages.find_before(&search.query, from).ok_or("no earlier match"),
             Char(']') => {
                 pages.next_entry(from.0 + 1..entries.len(), is_turn).ok_or("this is the last")
             }
@@ -149,107 +145,13 @@ impl Pager {
         let keys = keys.into_iter().filter(|(key, _)| *key != "e" || self.own.is_none());
         let bar = match miss {
             _ if *is_typing => rows::flatten(line([accent("/"), plain(query)])),
-            _ if is_asked => line([
-                span("! ", ATTENTION),
-                plain("Neo needs your approval"),
-                quiet(" · "),
-                strong("q"),
-                quiet(" to answer"),
-            ]),
+            _ if is_asked => approval::reminder("q"),
             Some(miss) => plain(*miss).into(),
             None => rows::hints(keys, size.width.saturating_sub(2)).swap_remove(0),
         };
         let caret = is_typing.then(|| (live.len(), bar.width() + 2));
         live.push(rows::prefixed(&accent("▌ "), bar));
         Frame { record: Vec::new(), live, caret, is_page: true }
-    }
-}
-
-impl<'a> Pages<'a> {
-    fn new(entries: &'a [Entry], rendered: &'a mut HashMap<usize, Vec<Line>>, size: Size) -> Self {
-        Self { entries, rendered, width: size.width, height: size.height.saturating_sub(1) }
-    }
-
-    /// An entry's rows, with the gap that follows it. There is always at least one.
-    fn rows(&mut self, index: usize) -> &[Line] {
-        self.rendered.entry(index).or_insert_with(|| {
-            let lines = self.entries.get(index).map(|entry| entry.render(self.width, Detail::Full));
-            let mut rows: Vec<Line> =
-                lines.into_iter().flatten().flat_map(|line| rows::chop(line, self.width)).collect();
-            let pair = self.entries.get(index).zip(self.entries.get(index + 1));
-            let is_apart = pair.is_some_and(|(entry, next)| entry.is_apart_from(next));
-            rows.extend((is_apart || rows.is_empty()).then(Line::default));
-            rows
-        })
-    }
-
-    fn row(&mut self, (entry, row): Place) -> Line {
-        self.rows(entry).get(row).cloned().unwrap_or_default()
-    }
-
-    fn after(&mut self, (entry, row): Place) -> Option<Place> {
-        if row + 1 < self.rows(entry).len() {
-            return Some((entry, row + 1));
-        }
-        (entry + 1 < self.entries.len()).then_some((entry + 1, 0))
-    }
-
-    fn before(&mut self, (entry, row): Place) -> Option<Place> {
-        match row.checked_sub(1) {
-            Some(row) => Some((entry, row)),
-            None => entry.checked_sub(1).map(|entry| (entry, self.rows(entry).len() - 1)),
-        }
-    }
-
-    fn walk(
-        &mut self,
-        from: Place,
-        rows: usize,
-        step: fn(&mut Self, Place) -> Option<Place>,
-    ) -> Place {
-        (0..rows).fold(from, |place, _| step(self, place).unwrap_or(place))
-    }
-
-    /// `top`, unless the page would then run past the end.
-    fn clamp(&mut self, top: Option<Place>) -> Place {
-        let last = self.entries.len().saturating_sub(1);
-        let end = (last, self.rows(last).len() - 1);
-        let lowest = self.walk(end, self.height.saturating_sub(1), Self::before);
-        top.map_or(lowest, |(entry, row)| lowest.min((entry, row.min(self.rows(entry).len() - 1))))
-    }
-
-    fn find(
-        &mut self,
-        query: &str,
-        from: Place,
-        step: fn(&mut Self, Place) -> Option<Place>,
-    ) -> Option<Place> {
-        let query = query.to_ascii_lowercase();
-        let mut place = from;
-        while query.is_empty()
-            || !rows::text_of(&self.row(place)).to_ascii_lowercase().contains(&query)
-        {
-            place = step(self, place).filter(|_| !query.is_empty())?;
-        }
-        Some(place)
-    }
-
-    fn find_next(
-        &mut self,
-        query: &str,
-        from: Place,
-        step: fn(&mut Self, Place) -> Option<Place>,
-    ) -> Option<Place> {
-        let next = step(self, from)?;
-        self.find(query, next, step)
-    }
-
-    fn next_entry(
-        &self,
-        mut among: impl Iterator<Item = usize>,
-        wanted: impl Fn(&Entry) -> bool,
-    ) -> Option<Place> {
-        among.find(|index| self.entries.get(*index).is_some_and(&wanted)).map(|index| (index, 0))
     }
 }
 
