@@ -45,8 +45,7 @@ impl Calls {
     }
 
     fn locate(&self, diff: &Diff) -> ToolCallLocation {
-        let path = self.cwd.join(&diff.path);
-        let path = neo_workspace::resolve(&path).unwrap_or(path);
+        let path = neo_workspace::real_path(&self.cwd.join(&diff.path));
         ToolCallLocation::new(path).line(diff::first_changed_line(&diff.hunks))
     }
 

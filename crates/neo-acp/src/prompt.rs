@@ -6,10 +6,12 @@ use agent_client_protocol::Result;
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, ImageContent};
 use neo_core::text::code_block;
 use neo_core::{Image, Prompt};
+use neo_workspace::real_path;
+use neo_workspace::threads::try_blocking;
 use url::Url;
 
 use crate::LoadImage;
-use crate::editor::{failure, invalid};
+use crate::editor::invalid;
 
 /// A mention stays in its place as `@path`. What the editor sent of its content follows the
 /// message, and is no part of what the user typed.
@@ -42,10 +44,8 @@ pub(crate) async fn read(blocks: Vec<ContentBlock>, cwd: &Path, load: LoadImage)
     }
     let mut images = Vec::new();
     for (base64, number) in encoded.into_iter().zip(1..) {
-        let loaded = tokio::task::spawn_blocking(move || load(&base64)).await;
-        let loaded = loaded.map_err(|error| failure(error.to_string()))?;
-        images
-            .push(loaded.map_err(|error| invalid(format!("cannot use image {number}: {error}")))?);
+        let unusable = |error| invalid(format!("cannot use image {number}: {error}"));
+        images.push(try_blocking(move || load(&base64)).await.map_err(unusable)?);
     }
     let text = typed.clone() + &attached;
     Ok(Prompt { text, typed: (!attached.is_empty()).then_some(typed), images })
@@ -64,8 +64,7 @@ fn join(message: &mut String, next: &str) {
 /// A file by its path from `cwd`, with any range of lines, and anything else by its address.
 fn mention(uri: &str, cwd: &Path) -> String {
     let file = Url::parse(uri).ok().filter(|url| url.scheme() == "file").and_then(|url| {
-        let path = url.to_file_path().ok()?;
-        let path = neo_workspace::resolve(&path).unwrap_or(path);
+        let path = real_path(&url.to_file_path().ok()?);
         let inside = path.strip_prefix(cwd).ok().filter(|rest| !rest.as_os_str().is_empty());
         let lines = url.fragment().map(|lines| format!("#{lines}")).unwrap_or_default();
         Some(format!("{}{lines}", inside.unwrap_or(&path).display()))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use neo_core::text::clip_middle;
 use neo_core::{Conversation, Layer, Link, Turn, async_trait};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::connection::Connection;
 
@@ -18,23 +18,19 @@ impl Introductions {
     /// The server's instructions, marked as its own words, unless they were shown before.
     pub(crate) fn first(&self, server: &str, connection: &Connection) -> Option<String> {
         let instructions =
-            connection.instructions().filter(|_| self.made().insert(server.into()))?;
+            connection.instructions().filter(|_| self.0.lock().insert(server.into()))?;
         let lines = clip_middle(instructions.trim(), MAX_BYTES).replace('\n', "\n> ");
         Some(format!("[The server {server} says of itself:]\n> {lines}"))
-    }
-
-    fn made(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.0.lock()
     }
 }
 
 #[async_trait]
 impl Layer for Introductions {
     fn on_conversation(&self, _: &Conversation, _: &Link) {
-        self.made().clear();
+        self.0.lock().clear();
     }
 
     async fn before_compaction(&self, _: Turn<'_>) {
-        self.made().clear();
+        self.0.lock().clear();
     }
 }

@@ -54,9 +54,6 @@ pub enum SetupError {
         in a container or VM that you can throw away, use --mode trusted"
     )]
     NoSandbox,
-    /// `permissions.yaml` is malformed.
-    #[error("{0}")]
-    Lists(String),
     /// A file could not be read.
     #[error(transparent)]
     Read(#[from] ReadError),
@@ -78,6 +75,7 @@ impl Permissions {
     /// Permissions for a session, to add to its agent both as a layer and as a command.
     pub fn new(settings: Settings, defaults: &Defaults) -> Result<Arc<Self>, SetupError> {
         let policy = Arc::new(Policy::new(settings, defaults)?);
+        let defaults = defaults.having("prompts");
         let prompt = |mode| Ok((mode, defaults.text(&format!("prompts/mode-{mode}.md"))?));
         let prompts = Mode::ALL.into_iter().map(prompt).collect::<Result<_, ReadError>>()?;
         Ok(Self::with(policy, Role::Main, prompts))
@@ -100,11 +98,6 @@ impl Permissions {
         self.in_role(Role::ReadOnlyChild)
     }
 
-    /// Whether the contents of the file at this absolute path must not reach the model unasked.
-    pub fn hides(&self, path: &Path) -> bool {
-        self.policy.hides(path)
-    }
-
     /// As [`child`](Self::child), for an agent that another layer confines to a folder of its
     /// own. It edits ordinary files unasked in every mode but `readonly`.
     pub fn confined_child(&self) -> Arc<Self> {
@@ -115,6 +108,11 @@ impl Permissions {
     /// question stands in for this layer's; its denials still hold.
     pub fn leave_asking_to(&self, tools: &'static [&'static str]) {
         self.tools_that_ask.get_or_init(|| tools);
+    }
+
+    /// Whether the contents of the file at this absolute path must not reach the model unasked.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.policy.hides(path)
     }
 
     /// The mode at present.
@@ -151,8 +149,7 @@ impl Permissions {
     }
 
     fn show_mode(&self, link: &Link) {
-        let value = Some(self.policy.mode().to_string());
-        link.indicate("mode", value);
+        link.indicate("mode", Some(self.mode().to_string()));
     }
 
     fn menu(&self) -> Menu {

@@ -1,9 +1,8 @@
 //! What is known about files and commands, from `permissions.yaml`.
 
-use neo_workspace::{Defaults, parse_yaml, read_text};
+use neo_workspace::{Defaults, ReadError, parse_yaml, read_yaml};
 use serde::Deserialize;
 
-use crate::SetupError;
 use crate::paths::PathPattern;
 use crate::shell::CommandPattern;
 
@@ -28,12 +27,8 @@ pub(crate) struct Lists {
 
 impl Lists {
     /// What the user adds. A project has no say, as it could only gain.
-    pub fn additions(defaults: &Defaults) -> Result<Self, SetupError> {
-        let Some(file) = defaults.neo_home.as_ref().map(|home| home.join(FILE)) else {
-            return Ok(Self::default());
-        };
-        let Some(text) = read_text(&file)? else { return Ok(Self::default()) };
-        parse_yaml(&text).map_err(|error| SetupError::Lists(format!("{}: {error}", file.display())))
+    pub fn additions(defaults: &Defaults) -> Result<Self, ReadError> {
+        defaults.neo_home.as_ref().map_or(Ok(Self::default()), |home| read_yaml(&home.join(FILE)))
     }
 
     /// The built-in lists, followed by `additions`.

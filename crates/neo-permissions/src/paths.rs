@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 use globset::{Glob, GlobBuilder, GlobSet};
-use neo_workspace::{Workspace, resolve, split_glob};
+use neo_workspace::{Workspace, real_path, split_glob};
 
 /// The folders that patterns and relative paths start from.
 pub(crate) struct Places {
@@ -18,7 +18,7 @@ pub(crate) struct Places {
 
 impl Places {
     pub fn new(workspace: Workspace, home: Option<&Path>, original: Option<&Path>) -> Arc<Self> {
-        Arc::new(Self { workspace, home: home.map(real), original: original.map(Into::into) })
+        Arc::new(Self { workspace, home: home.map(real_path), original: original.map(Into::into) })
     }
 
     /// What a shell in `folder` means by `word`, with links not yet followed.
@@ -28,11 +28,6 @@ impl Places {
             _ => folder.join(word),
         }
     }
-}
-
-/// Where `path` leads. One that cannot be followed cannot be opened either, so it stays as it is.
-pub(crate) fn real(path: &Path) -> PathBuf {
-    resolve(path).unwrap_or_else(|_| path.into())
 }
 
 /// A glob, or with a leading `!` an exception.
@@ -73,11 +68,11 @@ impl PathPattern {
         let (fixed, rest) = split_glob(glob);
         let root = places.workspace.root();
         let in_project = fixed.strip_prefix('/').map(|fixed| root.join(fixed));
-        let anchor = real(&places.locate(root, fixed));
+        let anchor = real_path(&places.locate(root, fixed));
         let copied = places.original.as_ref().and_then(|it| anchor.strip_prefix(it).ok());
         let copied = copied.map(|rest| root.join(rest));
         let anchors = [anchor].into_iter().chain(in_project).chain(copied);
-        Some((anchors.map(|anchor| real(&anchor)).collect(), rest))
+        Some((anchors.map(|anchor| real_path(&anchor)).collect(), rest))
     }
 }
 
@@ -205,7 +200,7 @@ impl Links {
         let folders = [root.into(), root.join(".git"), root.join(".neo")].into_iter().chain(cwd);
         let entries = folders.flat_map(|folder| folder.read_dir()).flatten().flatten();
         let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-        Self(links.map(|link| (link.path(), real(&link.path()))).collect())
+        Self(links.map(|link| (link.path(), real_path(&link.path()))).collect())
     }
 
     /// The file at the real `path`.
@@ -218,11 +213,11 @@ impl Links {
 
     /// The file that the absolute path `spelt` leads to.
     pub fn follow(&self, spelt: &Path) -> File {
-        let mut file = self.file(&real(spelt));
+        let mut file = self.file(&real_path(spelt));
         if let (Some(folder), Some(name)) = (spelt.parent(), spelt.file_name())
             && spelt.is_symlink()
         {
-            file.aliases.push(real(folder).join(name));
+            file.aliases.push(real_path(folder).join(name));
         }
         file
     }

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, OsStr, OsString, c_char};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{env, fmt};
-
-use rustix::fs::{Access, access};
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// A shorter value is a placeholder, which an unrelated variable may well share.
@@ -32,12 +30,8 @@ impl Environment {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
-    /// Looks on `PATH`, apart from its relative entries, which would let a project supply `bash`.
     pub(crate) fn find_program(&self, name: &Path) -> Option<PathBuf> {
-        env::split_paths(self.get("PATH").unwrap_or(DEFAULT_PATH.as_ref()))
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| folder.join(name))
-            .find(|file| file.is_file() && access(file, Access::EXEC_OK).is_ok())
+        neo_workspace::find_program(name, self.get("PATH").unwrap_or(DEFAULT_PATH.as_ref()))
     }
 }
 

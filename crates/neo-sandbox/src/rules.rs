@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
-use neo_workspace::{resolve, split_glob};
+use neo_workspace::{real_path, split_glob};
 
 use crate::failed_to;
 
@@ -42,7 +42,7 @@ impl Rule {
         for part in plain.split('/').filter(|part| !part.is_empty()) {
             bases = bases.iter().flat_map(|base| spellings(base, part.as_ref())).collect();
         }
-        let rule = |base: PathBuf| Self { base: resolve(&base).unwrap_or(base), wild: wild.into() };
+        let rule = |base: PathBuf| Self { base: real_path(&base), wild: wild.into() };
         bases.into_iter().map(rule).collect()
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use globset::{Glob, GlobSet};
-use neo_workspace::{Defaults, read_text};
+use neo_workspace::{Defaults, parse_yaml, read_text, read_yaml};
 use serde::Deserialize;
 
 use crate::{Environment, Policy, failed_to};
@@ -36,16 +36,10 @@ pub(crate) struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     pub fn load(policy: &'a Policy, environment: &'a Environment) -> io::Result<Self> {
-        let parse = |text: &str, name: &Path| {
-            let lists =
-                neo_workspace::parse_yaml::<Option<Lists>>(text).map(Option::unwrap_or_default);
-            lists.map_err(failed_to(&format!("read {}", name.display())))
-        };
-        let mut lists = vec![parse(Defaults::built_in(FILE).unwrap_or_default(), FILE.as_ref())?];
-        if let Some(file) = policy.neo_home.as_ref().map(|folder| folder.join(FILE))
-            && let Some(text) = read_text(&file).map_err(io::Error::other)?
-        {
-            lists.push(parse(&text, &file)?);
+        let built_in = parse_yaml(Defaults::built_in(FILE).unwrap_or_default());
+        let mut lists = vec![built_in.map_err(io::Error::other)?];
+        if let Some(folder) = &policy.neo_home {
+            lists.push(read_yaml(&folder.join(FILE)).map_err(io::Error::other)?);
         }
         Ok(Self { lists, policy, environment })
     }

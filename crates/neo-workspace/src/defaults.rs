@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use crate::{ReadError, read_text, read_text_within};
+use crate::{ReadError, is_absence, read_text, read_text_within};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/defaults");
 
@@ -66,6 +66,24 @@ impl Defaults {
         files
     }
 
+    /// Whether `text` is an unedited copy of the built-in file at `path`. In the user's folder, where
+    /// an export puts such copies, it overrides nothing.
+    pub fn is_unedited(path: &str, text: &str) -> bool {
+        Self::built_in(path) == Some(text)
+    }
+
+    /// Only the places that have a folder for `kind` just now. Most have none, so this makes it
+    /// cheap to look up several of its files at once.
+    #[must_use]
+    pub fn having(&self, kind: &str) -> Self {
+        let is_there =
+            |folder: PathBuf| !folder.join(kind).metadata().is_err_and(|error| is_absence(&error));
+        Self {
+            neo_home: self.neo_home.clone().filter(|home| is_there(home.clone())),
+            project_root: self.project_root.clone().filter(|root| is_there(root.join(".neo"))),
+        }
+    }
+
     /// The file that is in force for `path`. A blank file overrides nothing, and nor does the
     /// user's unedited copy of a built-in one.
     pub fn find(&self, path: &str) -> Result<Option<Definition>, ReadError> {
@@ -78,7 +96,7 @@ impl Defaults {
         }
         if let Some(home) = &self.neo_home {
             let file = home.join(path);
-            let is_edited = |text: &String| Some(text.as_str()) != Self::built_in(path);
+            let is_edited = |text: &String| !Self::is_unedited(path, text);
             if let Some(text) = read_text(&file)?.filter(written).filter(is_edited) {
                 return Ok(Some(Definition { text, source: Source::User(file) }));
             }
@@ -97,22 +115,28 @@ impl Defaults {
     }
 
     /// Each `<kind>/<name>.<extension>` in force that is not hidden, in any letter case: its name in
-    /// lower case, its file name, and what [`find`](Self::find) gives for it.
+    /// lower case, its file name, and what [`find`](Self::find) gives for it. The weakest place
+    /// comes first, so that of two with one name the later counts.
     pub fn find_all(
         &self,
         kind: &str,
         extension: &str,
     ) -> Vec<(String, String, Result<Definition, ReadError>)> {
+        let places = self.having(kind);
         let find = |file: String| {
             let name = file.to_lowercase().strip_suffix(extension)?.strip_suffix('.')?.to_owned();
-            let found = self.find(&format!("{kind}/{file}")).transpose()?;
+            let found = places.find(&format!("{kind}/{file}")).transpose()?;
             Some((name, file, found))
         };
-        self.names(kind)
-            .into_iter()
-            .filter(|file| !file.starts_with('.'))
-            .filter_map(find)
-            .collect()
+        let files = places.names(kind).into_iter().filter(|file| !file.starts_with('.'));
+        let mut found: Vec<_> = files.filter_map(find).collect();
+        // A file that cannot be read must not be hidden by a built-in one.
+        let unread = Source::User(PathBuf::new());
+        let source = |read: &Result<Definition, _>| {
+            read.as_ref().map_or(&unread, |definition| &definition.source).clone()
+        };
+        found.sort_by_key(|(.., read)| source(read));
+        found
     }
 
     /// Where a user may put files of `kind`, the weaker place first.

@@ -7,10 +7,11 @@ use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
+
+use crate::find_program;
 
 /// Settings that hold whatever any config says.
 const FIXED: [(&str, &str); 7] = [
@@ -60,25 +61,21 @@ impl Git {
         Self { environment: harmless.collect(), program: Arc::default() }
     }
 
-    /// Its full path. A relative folder in `PATH` would find one that a command left in the project,
-    /// and with a bare name the standard library forks, which takes longer than most of git's work.
+    /// Its full path. With a bare name the standard library forks, which takes longer than most of
+    /// git's work.
     fn program(&self) -> &Path {
         self.program.get_or_init(|| {
-            let path = self.environment.iter().filter(|(name, _)| name == "PATH");
-            let folders = path.flat_map(|(_, value)| std::env::split_paths(value));
-            let runs = |file: &PathBuf| {
-                file.metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o111 != 0)
-            };
-            let mut files = folders.filter(|it| it.is_absolute()).map(|it| it.join("git"));
-            files.find(runs).unwrap_or("git".into())
+            let path = self.environment.iter().find(|(name, _)| name == "PATH");
+            path.and_then(|(_, folders)| find_program("git", folders)).unwrap_or("git".into())
         })
     }
 
     /// Git for the repository that holds `folder`. Blocks while it reads that repository's config,
     /// so take a new one after anything else has had the chance to change it.
     pub fn at(&self, folder: &Path) -> Result<Repository, GitError> {
+        let (overrides, variables) = Default::default();
         let mut repository =
-            Repository { git: self.clone(), folder: folder.into(), overrides: Vec::new() };
+            Repository { git: self.clone(), folder: folder.into(), overrides, variables };
         let listing = repository.run("config", ["--list", "--show-scope", "--name-only", "-z"])?;
         let fields: Vec<&[u8]> = listing.split(|byte| *byte == 0).collect();
         for [scope, key] in fields.as_chunks().0 {
@@ -98,23 +95,26 @@ pub struct Repository {
     git: Git,
     folder: PathBuf,
     overrides: Vec<Override>,
+    variables: Vec<(&'static str, OsString)>,
 }
 
 type Override = (OsString, &'static str);
 
 impl Repository {
+    /// Gives git one more variable, such as `GIT_INDEX_FILE`, each time that it runs here.
+    #[must_use]
+    pub fn with_variable(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name, value.into()));
+        self
+    }
+
     /// Runs `git <subcommand> <args>` to its end, and returns what it printed.
     pub fn run(
         &self,
         subcommand: &str,
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Result<Vec<u8>, GitError> {
-        let output = self.command(subcommand).args(args).output()?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let said = if output.stderr.is_empty() { output.stdout } else { output.stderr };
-        Err(GitError::Failed(String::from_utf8_lossy(&said).trim().to_owned()))
+        output(self.command(subcommand).args(args))
     }
 
     /// What [`run`](Self::run) returns, as text with no space at its end.
@@ -147,6 +147,7 @@ impl Repository {
             ("GIT_OPTIONAL_LOCKS", "0"),
             ("GIT_TERMINAL_PROMPT", "0"),
         ]);
+        command.envs(self.variables.iter().cloned());
         // Unlike `-c`, these variables can name a key that holds `=`.
         let mut overrides = Vec::from(FIXED.map(|(key, value)| (key.into(), value)));
         overrides.extend_from_slice(&self.overrides);
@@ -184,6 +185,16 @@ impl Repository {
         };
         index.split(|byte| *byte == 0).filter_map(nested).flatten().collect()
     }
+}
+
+/// Runs a [`Repository::command`] to its end, and returns what it printed.
+pub fn output(command: &mut Command) -> Result<Vec<u8>, GitError> {
+    let output = command.output()?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let said = if output.stderr.is_empty() { output.stdout } else { output.stderr };
+    Err(GitError::Failed(String::from_utf8_lossy(&said).trim().to_owned()))
 }
 
 /// The harmless value for a key that names a program, or has git run one.

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::{Defaults, Definition, Source};
+use crate::{Defaults, Definition, ReadError};
 
 /// A definition, or what is wrong with it, which names the file and the field.
 pub type JsonFile<T> = Result<T, String>;
@@ -32,23 +32,18 @@ impl Defaults {
     }
 
     fn json_values(&self, kind: &str) -> BTreeMap<String, JsonFile<(String, Value)>> {
-        let mut found = Vec::new();
-        for (stem, file, read) in self.find_all(kind, "json") {
-            match read {
-                Ok(Definition { text, source }) => {
-                    let file = source.path().unwrap_or(Path::new(&file)).display().to_string();
-                    let value = serde_json::from_str::<Value>(&text);
-                    let name = value.iter().find_map(|value| value["name"].as_str());
-                    let name = name.map_or(stem, |name| name.trim().to_lowercase());
-                    let value = value.map_err(|error| format!("{file}: {error}"));
-                    found.push((source, name, value.map(|value| (file, value))));
-                }
-
-                Err(error) => found.push((Source::User(file.into()), stem, Err(error.to_string()))),
+        let parse = |(stem, file, read): (String, String, Result<_, ReadError>)| match read {
+            Ok(Definition { text, source }) => {
+                let file = source.path().unwrap_or(Path::new(&file)).display().to_string();
+                let value = serde_json::from_str::<Value>(&text);
+                let name = value.iter().find_map(|value| value["name"].as_str());
+                let name = name.map_or(stem, |name| name.trim().to_lowercase());
+                let value = value.map_err(|error| format!("{file}: {error}"));
+                (name, value.map(|value| (file, value)))
             }
-        }
-        found.sort_by(|(ours, ..), (theirs, ..)| ours.cmp(theirs));
-        found.into_iter().map(|(_, name, value)| (name, value)).collect()
+            Err(error) => (stem, Err(error.to_string())),
+        };
+        self.find_all(kind, "json").into_iter().map(parse).collect()
     }
 }
 

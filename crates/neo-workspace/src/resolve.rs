@@ -16,6 +16,16 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     Ok(real)
 }
 
+/// As [`resolve`]. A path that cannot be followed cannot be opened either, so it stays as it is.
+pub fn real_path(path: &Path) -> PathBuf {
+    resolve(path).unwrap_or_else(|_| path.into())
+}
+
+/// Whether `error` says only that nothing is at a path.
+pub fn is_absence(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
 fn follow(real: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
     for component in path.components() {
         match component {
@@ -40,9 +50,7 @@ fn follow(real: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> 
 fn link_target(path: &Path) -> io::Result<Option<PathBuf>> {
     match path.symlink_metadata() {
         Ok(metadata) => metadata.is_symlink().then(|| path.read_link()).transpose(),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
+        Err(error) if is_absence(&error) => Ok(None),
         Err(error) => Err(error),
     }
 }

@@ -4,6 +4,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use serde::de::DeserializeOwned;
+
+use crate::{is_absence, parse_yaml};
+
 const MAX_BYTES: u64 = 1024 * 1024;
 
 /// Why a file that exists was not read.
@@ -28,6 +32,8 @@ enum Cause {
     Outside,
     #[error("it links to another type of file, which may hold secrets; put a copy in its place")]
     OtherType,
+    #[error(transparent)]
+    Yaml(serde_yaml::Error),
 }
 
 /// A file's text without its byte order mark and with `\n` line ends, or `None` if there is none.
@@ -51,11 +57,28 @@ pub fn read_text_within(path: &Path, root: &Path) -> Result<Option<String>, Read
     settle(path, read_inside())
 }
 
+/// What the YAML file at `path` holds, which is the default if it is missing or empty.
+pub fn read_yaml<T: DeserializeOwned + Default>(path: &Path) -> Result<T, ReadError> {
+    let parsed = read_text(path)?.map_or(Ok(None), |text| parse_yaml(&text));
+    let failed = |error| ReadError { path: path.into(), cause: Cause::Yaml(error) };
+    parsed.map(Option::unwrap_or_default).map_err(failed)
+}
+
+/// `bytes` as text with `\n` line ends and no byte order mark, and whether any were no text.
+pub fn decode_text(bytes: &[u8]) -> (String, bool) {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    let text = if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into()
+    };
+    (text, is_damaged)
+}
+
 fn settle(path: &Path, read: Result<String, Cause>) -> Result<Option<String>, ReadError> {
-    use io::ErrorKind::{NotADirectory, NotFound};
     match read {
         Ok(text) => Ok(Some(text)),
-        Err(Cause::Io(error)) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        Err(Cause::Io(error)) if is_absence(&error) => Ok(None),
         Err(cause) => Err(ReadError { path: path.into(), cause }),
     }
 }
@@ -68,11 +91,6 @@ fn read(path: &Path) -> Result<String, Cause> {
     if metadata.len() > MAX_BYTES {
         return Err(Cause::TooLarge);
     }
-    match encoding_rs::UTF_8.decode(&fs::read(path)?) {
-        (text, _, false) if text.contains('\r') => {
-            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-        }
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(Cause::Encoding),
-    }
+    let (text, is_damaged) = decode_text(&fs::read(path)?);
+    if is_damaged { Err(Cause::Encoding) } else { Ok(text) }
 }

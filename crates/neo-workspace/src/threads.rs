@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use neo_core::BoxError;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 /// How many threads [`map`] uses at most.
@@ -27,26 +28,27 @@ pub fn map_with<T: Sync, S, R: Send>(
     work: impl Fn(&mut S, &T) -> R + Sync,
 ) -> Vec<R> {
     let next = AtomicUsize::new(0);
-    let drain = || {
+    let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::default()).collect();
+    side_by_side(items.len().min(cores()), &|| {
         let mut scratch = scratch();
-        let take = || {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            Some((index, work(&mut scratch, items.get(index)?)))
-        };
-        std::iter::from_fn(take).collect::<Vec<_>>()
-    };
-    let mut results = thread::scope(|scope| {
-        let helpers: Vec<_> = (1..items.len().min(cores()))
-            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
-            .collect();
-        let mut results = drain();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        while let index = next.fetch_add(1, Ordering::Relaxed)
+            && let Some(item) = items.get(index)
+        {
+            *results[index].lock() = Some(work(&mut scratch, item));
         }
-        results
     });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    results.into_iter().filter_map(Mutex::into_inner).collect()
+}
+
+/// Runs `work` on up to this many threads, the caller's among them. It is not generic, so that
+/// starting a thread is compiled once.
+fn side_by_side(threads: usize, work: &(dyn Fn() + Sync)) {
+    thread::scope(|scope| {
+        for _ in 1..threads {
+            thread::Builder::new().spawn_scoped(scope, work).ok();
+        }
+        work();
+    });
 }
 
 /// Runs `work` off the runtime's thread. If it panics, so does the caller.

@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Weak};
 
 use neo_core::{Call, Effect, Terms, text};
-use neo_workspace::{Defaults, Workspace};
+use neo_workspace::{Defaults, Workspace, real_path};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use crate::decision::{Objection, Remedy, allow_flag};
 use crate::lists::Lists;
-use crate::paths::{Links, PathPattern, PathSet, Places, Reach, real};
+use crate::paths::{Links, PathPattern, PathSet, Places, Reach};
 use crate::rule::{Target, plain_host};
 use crate::rules::{Access, MCP_PREFIX, Rules};
 use crate::{Mode, Rule, Settings, SetupError};
@@ -47,7 +47,7 @@ impl Known {
     fn new(lists: Lists, neo_home: Option<PathBuf>, places: &Arc<Places>) -> Self {
         // Neo's own folder can have any name. A project that lies inside it is still a project.
         let root = places.workspace.root();
-        let neo_home = neo_home.as_deref().map(real);
+        let neo_home = neo_home.as_deref().map(real_path);
         let neo_home = neo_home.filter(|home| root == home || !root.starts_with(home));
         let paths = |listed: &[PathPattern], in_neo_home: &str| {
             let own =

@@ -9,12 +9,13 @@ use std::iter;
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobSet};
+use neo_workspace::real_path;
 pub(crate) use pattern::{CommandPattern, Match};
 pub(crate) use syntax::MAX_BYTES;
 pub(crate) use word::{Word, quote};
 
 use crate::lists::Lists;
-use crate::paths::{Places, real};
+use crate::paths::Places;
 use crate::rules::Access;
 
 /// How deep commands may sit inside wrappers.
@@ -231,7 +232,7 @@ impl Reader<'_> {
         // An earlier `cd` may have failed or been in a subshell, so each folder so far is a start.
         let starts = self.line.folders.clone();
         for (index, start) in starts.iter().enumerate() {
-            let next = real(&self.places.locate(start, folder));
+            let next = real_path(&self.places.locate(start, folder));
             if (index + 1 == starts.len() || next.is_dir()) && !self.line.folders.contains(&next) {
                 self.line.folders.push(next);
             }

@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 
-use neo_workspace::resolve;
+use neo_workspace::{is_absence, resolve};
 use rustix::fs::{CWD, Mode, OFlags, open};
 use rustix::mount::{
     MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_change,
@@ -141,10 +141,6 @@ fn take(step: Step, path: &CStr, kept: &mut [Option<OwnedFd>]) -> io::Result<()>
             Ok(mount(c"devpts", path, c"devpts", MountFlags::NOSUID, options)?)
         }
     }
-}
-
-fn is_absence(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 fn stop_propagation() -> io::Result<()> {
