@@ -43,8 +43,7 @@ pub(crate) fn named_dir(root: &Path) -> Option<PathBuf> {
 /// Adds the controls of a repository, its worktrees and its submodules, existing or not.
 /// Worktrees in `temp` are the commands' own, and theirs to remove.
 pub(crate) fn add_controls(repository: &Path, temp: &Path, controls: &mut Vec<PathBuf>) {
-    add_own_controls(repository, temp, controls);
-    let worktrees = folders_in(&repository.join("worktrees"), controls);
+    let worktrees = add_own_controls(repository, temp, controls);
     for dir in worktrees.into_iter().chain([repository.to_owned()]) {
         add_submodules(&dir.join("modules"), temp, 0, controls);
     }
@@ -60,9 +59,11 @@ pub(crate) fn is_stray_redirect(path: &Path) -> bool {
         })
 }
 
-fn add_own_controls(repository: &Path, temp: &Path, controls: &mut Vec<PathBuf>) {
+/// Returns the folders that the repository keeps for its worktrees.
+fn add_own_controls(repository: &Path, temp: &Path, controls: &mut Vec<PathBuf>) -> Vec<PathBuf> {
     controls.extend(CONTROLS.map(|name| repository.join(name)));
-    for worktree in folders_in(&repository.join("worktrees"), controls) {
+    let worktrees = folders_in(&repository.join("worktrees"), controls);
+    for worktree in &worktrees {
         let back = worktree.join("gitdir");
         // As written, since a command can turn the way to the user's worktree into a link.
         if read_text(&back).ok().flatten().is_some_and(|entry| Path::new(&entry).starts_with(temp))
@@ -73,6 +74,7 @@ fn add_own_controls(repository: &Path, temp: &Path, controls: &mut Vec<PathBuf>)
         controls.extend(pointer(&back, "").filter(|entry| may_be_file(entry)));
         controls.push(back);
     }
+    worktrees
 }
 
 /// A submodule's name may have slashes, and a command could dress up a folder on the way as a

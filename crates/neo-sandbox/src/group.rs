@@ -1,8 +1,9 @@
 //! Waiting for a process, and ending it with all that it started.
 
+use std::ffi::c_int;
 use std::sync::OnceLock;
 use std::time::Duration;
-use std::{io, thread};
+use std::{io, mem, ptr, thread};
 
 use neo_core::{Exit, ProcessGroup, async_trait};
 use rustix::io::{Errno, retry_on_intr};
@@ -80,6 +81,8 @@ impl ProcessGroup for Group {
             if let Some(exit) = self.reap()? {
                 return Ok(exit);
             }
+            // Whoever started Neo may have blocked the signal.
+            mask_exits(libc::SIG_UNBLOCK);
             self.exits.recv().await.ok_or(io::ErrorKind::Interrupted)?;
         }
     }
@@ -117,5 +120,15 @@ impl Drop for Group {
             let reap = move || retry_on_intr(|| waitpid(leader, WaitOptions::empty()));
             let _ = thread::Builder::new().spawn(reap);
         }
+    }
+}
+
+/// Blocks or unblocks, for the calling thread, the signal that announces a child's end.
+pub(crate) fn mask_exits(how: c_int) {
+    // SAFETY: all zeroes is the empty set, and the calls touch nothing else but the thread's mask.
+    unsafe {
+        let mut signals = mem::zeroed();
+        libc::sigaddset(&mut signals, libc::SIGCHLD);
+        libc::pthread_sigmask(how, &signals, ptr::null_mut());
     }
 }

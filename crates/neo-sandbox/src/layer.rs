@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, iter};
 
 use neo_core::{Call, Effect, Layer, Link, Terms, ToolResult, Verdict, async_trait};
-use neo_workspace::resolve;
+use neo_workspace::threads::try_blocking;
 
 use crate::layout::Layout;
 use crate::{Level, Sandbox, blocked, git};
@@ -15,13 +15,13 @@ use crate::{Level, Sandbox, blocked, git};
 #[async_trait]
 impl Layer for Sandbox {
     fn on_start(&self, link: &Link) {
-        self.0.link.get_or_init(|| link.clone());
+        self.shared.link.get_or_init(|| link.clone());
     }
 
     async fn judge(&self, call: &Call, terms: &mut Terms) -> Verdict {
         // A file tool would create the folder too, but not as a private one.
         if call.plan.paths().any(|path| path.starts_with(self.temp_dir()))
-            && let Err(error) = self.0.temp.create()
+            && let Err(error) = self.shared.temp.create()
         {
             return Verdict::Deny(error.to_string());
         }
@@ -29,33 +29,27 @@ impl Layer for Sandbox {
             return Verdict::Allow;
         }
         // Setting up and searching for denied files can be slow. A failure is the launch's to report.
-        if self.0.session.get().is_none_or(|session| !session.layout.rules.list.is_empty()) {
+        if self.shared.session.get().is_none_or(|session| !session.layout.rules.list.is_empty()) {
             let sandbox = self.clone();
-            let _ = tokio::task::spawn_blocking(move || sandbox.prepare()).await;
+            let _ = try_blocking(move || Ok(sandbox.prepare()?)).await;
         }
-        if let (Some(session), Some(link)) = (self.0.session.get(), self.0.link.get())
+        if let (Some(session), Some(link)) = (self.shared.session.get(), self.shared.link.get())
             && let Level::Reduced(notice) = &session.level
         {
-            self.0.warning.call_once(|| link.warn(notice));
+            self.shared.warning.call_once(|| link.warn(notice));
         }
         Verdict::Allow
     }
 
     async fn before_call(&self, call: &Call, _link: &Link) {
-        if let (Some(session), Some(_)) = (self.0.session.get(), shell_line(call)) {
-            let missing = session
-                .layout
-                .protected()
-                .into_iter()
-                .filter(|path| matches!(path.try_exists(), Ok(false)));
-            let missing = missing.filter_map(|path| resolve(&path).ok()).collect();
-            self.0.missing.lock().insert(call.id.clone(), missing);
+        if let (Some(session), Some(_)) = (self.shared.session.get(), shell_line(call)) {
+            self.missing.lock().insert(call.id.clone(), session.layout.missing());
         }
     }
 
     async fn after_call(&self, call: &Call, terms: &Terms, result: &mut ToolResult) {
-        let missing = self.0.missing.lock().remove(&call.id).unwrap_or_default();
-        let Some(session) = self.0.session.get().filter(|_| terms.sandboxed) else { return };
+        let missing = self.missing.lock().remove(&call.id).unwrap_or_default();
+        let Some(session) = self.shared.session.get().filter(|_| terms.sandboxed) else { return };
         let Some((command, cwd)) = shell_line(call) else { return };
 
         let mut notes = Vec::from_iter(blocked::explain(session, command, cwd, result));
@@ -68,7 +62,7 @@ impl Layer for Sandbox {
             notes.push(format!(
                 "{moved} If it is meant to be there, use `write_file` or `unsandboxed`."
             ));
-            if let Some(link) = self.0.link.get() {
+            if let Some(link) = self.shared.link.get() {
                 link.warn(moved);
             }
         }

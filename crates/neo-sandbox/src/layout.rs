@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use neo_workspace::resolve;
+use neo_workspace::{real_path, resolve};
 
 use crate::rules::{Rule, Rules};
 use crate::settings::Settings;
@@ -120,6 +120,17 @@ impl Layout {
         paths
     }
 
+    /// Where each protected path that does not exist would come to be.
+    pub fn missing(&self) -> Vec<PathBuf> {
+        let missing =
+            self.protected().into_iter().filter(|path| matches!(path.try_exists(), Ok(false)));
+        // The writable folders are real paths, so only a step below one can be a link.
+        let has_link = |path: &Path| self.anchors(path).any(Path::is_symlink);
+        missing
+            .filter_map(|path| if has_link(&path) { resolve(&path).ok() } else { Some(path) })
+            .collect()
+    }
+
     /// What must not be renamed or removed if `path` is to stay where it is: itself, and the
     /// folders and links that lead to it.
     pub fn anchors<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
@@ -144,5 +155,5 @@ pub(crate) fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 fn real(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> impl Iterator<Item = PathBuf> {
-    paths.into_iter().map(|path| resolve(path.as_ref()).unwrap_or_else(|_| path.as_ref().into()))
+    paths.into_iter().map(|path| real_path(path.as_ref()))
 }

@@ -22,8 +22,18 @@ const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 /// the one that decides what is confined, it explains what it blocked.
 ///
 /// Clones share one session. Dropping the last ends its processes and removes its temp folder.
-#[derive(Clone)]
-pub struct Sandbox(pub(crate) Arc<Shared>);
+/// Each agent needs a clone of its own as its layer, since two agents' calls may have one id.
+pub struct Sandbox {
+    pub(crate) shared: Arc<Shared>,
+    /// For each running call, the protected paths that did not exist when it began.
+    pub(crate) missing: Mutex<HashMap<String, Vec<PathBuf>>>,
+}
+
+impl Clone for Sandbox {
+    fn clone(&self) -> Self {
+        Self { shared: Arc::clone(&self.shared), missing: Mutex::default() }
+    }
+}
 
 /// How much of the policy this system enforces.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,8 +60,6 @@ pub(crate) struct Shared {
     pub session: OnceLock<Session>,
     pub link: OnceLock<Link>,
     pub warning: Once,
-    /// For each running call, the protected paths that did not exist when it began.
-    pub missing: Mutex<HashMap<String, Vec<PathBuf>>>,
     /// After `session`, so that its processes are gone before this is removed.
     pub temp: Temp,
 }
@@ -71,7 +79,7 @@ impl Sandbox {
 
     #[doc(hidden)]
     pub fn below(ceiling: Ceiling, environment: Environment, policy: Policy) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             temp: Temp::new(&environment),
             environment,
             policy,
@@ -80,8 +88,8 @@ impl Sandbox {
             session: OnceLock::new(),
             link: OnceLock::new(),
             warning: Once::new(),
-            missing: Mutex::default(),
-        }))
+        });
+        Self { shared, missing: Mutex::default() }
     }
 
     /// Whether this system can confine commands at all. It costs a system call or two.
@@ -91,7 +99,7 @@ impl Sandbox {
 
     /// The `$TMPDIR` of confined commands. It exists once one has run, or a call has named it.
     pub fn temp_dir(&self) -> &Path {
-        &self.0.temp.path
+        &self.shared.temp.path
     }
 
     /// Sets the session up, if that is still to do, and says what it enforces. Blocks meanwhile.
@@ -105,19 +113,19 @@ impl Sandbox {
     }
 
     fn session(&self) -> io::Result<&Session> {
-        let _alone = self.0.setting_up.lock();
-        if let Some(session) = self.0.session.get() {
+        let _alone = self.shared.setting_up.lock();
+        if let Some(session) = self.shared.session.get() {
             return Ok(session);
         }
-        let session = Session::new(&self.0).map_err(failed_to("start the sandbox"))?;
-        Ok(self.0.session.get_or_init(|| session))
+        let session = Session::new(&self.shared).map_err(failed_to("start the sandbox"))?;
+        Ok(self.shared.session.get_or_init(|| session))
     }
 }
 
 impl Launcher for Sandbox {
     fn launch(&self, launch: Launch) -> io::Result<Process> {
         if !launch.sandboxed {
-            return start(launch, self.0.environment.clone(), os::spawn);
+            return start(launch, self.shared.environment.clone(), os::spawn);
         }
         let session = self.session()?;
         start(launch, session.environment.clone(), |command| session.confiner.lock().spawn(command))

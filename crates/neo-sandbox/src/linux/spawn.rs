@@ -79,8 +79,6 @@ pub(super) unsafe fn vfork<F: FnMut() -> io::Result<()>>(flags: c_int, work: F) 
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, before.as_mut_ptr());
         let top = stack.as_mut_ptr_range().end.cast();
         let pid = check(libc::clone(enter::<F>, top, flags, (&raw mut shared).cast()));
-        // Whoever started Neo may have blocked the signal that announces the child's end.
-        libc::sigdelset(before.as_mut_ptr(), libc::SIGCHLD);
         libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
         pid?
     };

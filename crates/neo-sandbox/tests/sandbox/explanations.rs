@@ -17,15 +17,16 @@ pub fn call(rig: &Rig, line: &str) -> String {
 }
 
 fn around(rig: &Rig, line: &str, sandboxed: bool, run: impl Fn() -> ToolResult) -> String {
+    let layer = rig.sandbox().clone();
     let effect =
         Effect::Run { command: line.into(), cwd: rig.policy.cwd.clone(), unsandboxed: false };
     let plan = Plan { label: Label::new("bash", line), effects: vec![effect] };
     let call = Call { id: "1".into(), name: "bash".into(), input: serde_json::Value::Null, plan };
     let mut terms = Terms::default();
     terms.sandboxed = sandboxed;
-    rig.runtime.block_on(rig.sandbox().before_call(&call, &Link::default()));
+    rig.runtime.block_on(layer.before_call(&call, &Link::default()));
     let mut result = run();
-    rig.runtime.block_on(rig.sandbox().after_call(&call, &terms, &mut result));
+    rig.runtime.block_on(layer.after_call(&call, &terms, &mut result));
     result.text
 }
 
@@ -158,5 +159,18 @@ fn the_reduced_level_names_what_it_loses() {
         let Level::Reduced(notice) = rig.sandbox().level().unwrap() else { panic!() };
         assert!(notice.contains(".git/config") && notice.contains("loopback"), "{notice}");
         assert_eq!(notice.contains("signal"), !rig.has_landlock(6));
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn another_agents_call_with_the_same_id_excuses_nothing() {
+    at(NEWEST, |rig| {
+        let told = around(&rig, "touch neo.yaml", true, || {
+            assert_eq!(call(&rig, "true"), "");
+            ToolResult::ok(rig.ok("touch neo.yaml"))
+        });
+        assert_tells(&told, &["neo.yaml.blocked"]);
+        assert_eq!(rig.project.read("neo.yaml"), None);
     });
 }

@@ -255,6 +255,17 @@ fn setting_aside_never_moves_what_a_link_leads_to() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn what_the_users_own_link_leads_to_is_set_aside_and_the_link_stays() {
+    at(NEWEST, |rig| {
+        rig.project.write("settings/notes", "Mine");
+        symlink("settings", rig.project.root.join(".neo")).unwrap();
+        assert!(call(&rig, "mkdir settings/agents").contains("agents.blocked"));
+        assert_eq!(rig.project.read(".neo/notes").unwrap(), "Mine");
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_redirect_planted_between_calls_does_not_outlast_the_session() {
     at(ALL, |mut rig| {
         rig.ok("echo ../evil > .git/commondir");

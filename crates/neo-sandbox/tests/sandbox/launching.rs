@@ -163,6 +163,20 @@ mod linux {
     }
 
     #[tokio::test]
+    async fn an_exit_is_heard_though_its_signal_was_blocked_and_its_thread_is_gone() {
+        if env::var_os("IS_BLOCKED").is_none() {
+            let block = "sigprocmask SIG_BLOCK, POSIX::SigSet->new(SIGCHLD); alarm 120; exec @ARGV";
+            let mut perl = std::process::Command::new("perl");
+            perl.args(["-MPOSIX", "-e", block]).arg(env::current_exe().unwrap());
+            let output = perl.args(this_test().get_args()).env("IS_BLOCKED", "1").output().unwrap();
+            return assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"));
+        }
+        let runtime = tokio::runtime::Handle::current();
+        let starter = std::thread::spawn(move || runtime.block_on(async { start("sleep 0.2") }));
+        assert_eq!(starter.join().unwrap().group.wait().await.unwrap(), Exit::Code(0));
+    }
+
+    #[tokio::test]
     async fn a_concealed_environment_is_not_in_proc() {
         if env::var_os("PROVIDER_KEY").is_none() {
             let output = this_test().env("PROVIDER_KEY", SECRET).output().unwrap();
