@@ -6,13 +6,24 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{FileExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use neo_core::{BoxError, Effect, ToolContext, random_hex};
+use rustix::fs::{
+    AtFlags, CWD, FileType, Mode, OFlags, RawMode, mkdirat, openat, renameat, statat, unlinkat,
+};
+use rustix::io::Errno;
 use xattr::FileExt as _;
+
+/// On Linux a folder can be held with no right to list it.
+const TO_PASS_THROUGH: OFlags = cfg_select! {
+    target_os = "linux" => OFlags::PATH,
+    _ => OFlags::RDONLY,
+};
+
+type Dir = OwnedFd;
 
 /// The path in the plan that the layers approved.
 pub(crate) fn approved_path(context: &ToolContext) -> Result<PathBuf, BoxError> {
@@ -27,17 +38,14 @@ pub(crate) fn open(path: &Path) -> io::Result<File> {
     let (folder, name) = split(path)?;
     let folder = open_dir(folder)?;
     // Looked at first, because merely opening a pipe or a device can set something off.
-    let kind = folder.symlink_metadata(name)?.file_type();
-    if kind.is_dir() {
-        return Err(io::Error::other("it is a directory; glob lists the files in one"));
+    match kind_of(&folder, name)? {
+        FileType::RegularFile => open_in(&folder, name, OFlags::RDONLY),
+        FileType::Directory => {
+            Err(io::Error::other("it is a directory; glob lists the files in one"))
+        }
+        FileType::Symlink => Err(swapped()),
+        _ => Err(io::Error::other("it is a pipe, socket or device, not a regular file")),
     }
-    if kind.is_symlink() {
-        return Err(swapped());
-    }
-    if !kind.is_file() {
-        return Err(io::Error::other("it is a pipe, socket or device, not a regular file"));
-    }
-    open_in(&folder, name, OpenOptions::new().read(true))
 }
 
 /// Opens the folder at a resolved path.
@@ -66,17 +74,18 @@ impl Trail {
                 self.path.push(name);
             }
         }
-        open_in(
-            self.folders.last().ok_or(ErrorKind::NotFound)?,
-            name,
-            OpenOptions::new().read(true),
-        )
+        open_in(self.folders.last().ok_or(ErrorKind::NotFound)?, name, OFlags::RDONLY)
     }
 }
 
-/// Opens a file of `folder`. Should it have become a pipe, nothing waits on it.
-fn open_in(folder: &Dir, name: &OsStr, options: &mut OpenOptions) -> io::Result<File> {
-    Ok(folder.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?.into_std())
+/// Opens an entry of `folder`. Should it have become a pipe, nothing waits on it.
+fn open_in(folder: impl AsFd, name: &OsStr, access: OFlags) -> io::Result<File> {
+    let flags = access | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(openat(folder, name, flags, Mode::empty())?.into())
+}
+
+fn kind_of(folder: &Dir, name: &OsStr) -> io::Result<FileType> {
+    Ok(FileType::from_raw_mode(statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode))
 }
 
 /// Creates a file and any missing folders. Nothing is left of a file that could not be written.
@@ -84,7 +93,11 @@ pub(crate) fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
     let (folder, name) = split(path)?;
     let folder = descend(folder, |parent, name| match step(parent, name) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            parent.create_dir(name).and_then(|()| step(parent, name))
+            match mkdirat(parent, name, Mode::from(0o777)) {
+                // Another agent may be writing into the same new folder.
+                Ok(()) | Err(Errno::EXIST) => step(parent, name),
+                Err(error) => Err(error.into()),
+            }
         }
         opened => opened,
     })?;
@@ -95,7 +108,7 @@ pub(crate) fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
 pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let (folder, name) = split(path)?;
     let folder = open_dir(folder)?;
-    let file = open_in(&folder, name, OpenOptions::new().write(true))?;
+    let file = open_in(&folder, name, OFlags::WRONLY)?;
     let old = file.metadata()?;
     // A new file in its place would part it from its other names.
     if old.nlink() > 1 {
@@ -119,11 +132,11 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(folder: &'a Dir, mode: u32) -> io::Result<Self> {
+    fn new(folder: &'a Dir, mode: RawMode) -> io::Result<Self> {
         let name = format!(".neo-{}.tmp", random_hex(16));
-        let file =
-            folder.open_with(&name, OpenOptions::new().write(true).create_new(true).mode(mode))?;
-        Ok(Self { folder, name, file: file.into_std() })
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let file = openat(folder, &name, flags, Mode::from(mode))?.into();
+        Ok(Self { folder, name, file })
     }
 
     /// A draft with the owner and mode of `model`, and those extended attributes that we may set.
@@ -145,13 +158,13 @@ impl<'a> Draft<'a> {
     fn publish(mut self, name: &OsStr, contents: &[u8]) -> io::Result<()> {
         self.file.write_all(contents)?;
         self.file.sync_data()?;
-        self.folder.rename(&self.name, self.folder, name)
+        Ok(renameat(self.folder, &self.name, self.folder, name)?)
     }
 }
 
 impl Drop for Draft<'_> {
     fn drop(&mut self) {
-        self.folder.remove_file(&self.name).ok();
+        unlinkat(self.folder, &self.name, AtFlags::empty()).ok();
     }
 }
 
@@ -171,14 +184,14 @@ fn descend(path: &Path, step: impl Fn(&Dir, &OsStr) -> io::Result<Dir>) -> io::R
 }
 
 fn top() -> io::Result<Dir> {
-    Dir::open_ambient_dir("/", cap_std::ambient_authority())
+    open_in(CWD, "/".as_ref(), TO_PASS_THROUGH | OFlags::DIRECTORY).map(Into::into)
 }
 
 fn step(parent: &Dir, name: &OsStr) -> io::Result<Dir> {
-    parent.open_dir_nofollow(name).map_err(|error| {
-        let is_link = parent.symlink_metadata(name).is_ok_and(|found| found.is_symlink());
-        if is_link { swapped() } else { error }
-    })
+    match open_in(parent, name, TO_PASS_THROUGH | OFlags::DIRECTORY) {
+        Err(_) if matches!(kind_of(parent, name), Ok(FileType::Symlink)) => Err(swapped()),
+        opened => opened.map(Into::into),
+    }
 }
 
 fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {

@@ -10,14 +10,12 @@ use markup5ever_rcdom::RcDom;
 use neo_core::BoxError;
 
 const PARSE_LIMIT: Duration = Duration::from_secs(2);
-const TRIAL_BYTES: usize = 4096;
+const PIECE_BYTES: usize = 4096;
 const MAX_NESTING: usize = 200;
 const UNREAD_TAGS: [&str; 7] = ["script", "style", "svg", "template", "iframe", "noscript", "nav"];
 
 pub(super) fn to_markdown(html: &str) -> Result<String, BoxError> {
-    if !parses_in_time(html) {
-        return Err("The page's HTML is nested too deeply to be read.".into());
-    }
+    let page = parse(html).ok_or("The page's HTML is nested too deeply to be read.")?;
     let options = Options {
         bullet_list_marker: BulletListMarker::Dash,
         ul_bullet_spacing: 1,
@@ -31,16 +29,18 @@ pub(super) fn to_markdown(html: &str) -> Result<String, BoxError> {
     let alt_text =
         |_: &dyn Handlers, image: &Element| Some(image.node.attr("alt")?.to_string().into());
     let converter = HtmlToMarkdown::builder().options(options).skip_tags(UNREAD_TAGS.into());
-    Ok(converter.add_handler(vec!["img"], alt_text).build().convert(html)?)
+    Ok(converter.add_handler(vec!["img"], alt_text).build().convert(&page.document)?)
 }
 
 /// Parsing takes time in the square of the nesting, and the converter's own cannot be stopped.
-fn parses_in_time(html: &str) -> bool {
+fn parse(html: &str) -> Option<RcDom> {
     let mut parser = html5ever::parse_document(RcDom::default(), Default::default()).from_utf8();
     let started = Instant::now();
-    html.as_bytes().chunks(TRIAL_BYTES).all(|piece| {
-        let is_in_time = started.elapsed() < PARSE_LIMIT;
+    for piece in html.as_bytes().chunks(PIECE_BYTES) {
+        if started.elapsed() > PARSE_LIMIT {
+            return None;
+        }
         parser.process(piece.into());
-        is_in_time
-    })
+    }
+    Some(parser.finish())
 }
