@@ -61,6 +61,7 @@ impl Until {
         rounds: NonZeroU32,
         defaults: &Defaults,
     ) -> Result<Arc<Self>, ReadError> {
+        let defaults = defaults.having("prompts");
         Ok(Arc::new(Self {
             checker,
             rounds,
@@ -104,18 +105,22 @@ impl Until {
         }
         link.emit(Event::CallStarted(call.clone()));
         let line = Line { command, cwd, sandboxed: terms.sandboxed, timeout: TIME_LIMIT };
-        let Ran { ending, output } = run_line(&**launcher, line, link)
-            .await
-            .map_err(|error| Halt(format!("cannot run `{command}`: {error}")))?;
-        let status = if ending.is_success() { ToolStatus::Ok } else { ToolStatus::Failed };
-        let mut result =
-            ToolResult::new(status, format!("{output}[{ending}]")).with_summary(ending.to_string());
+        let ran = run_line(&**launcher, line, link).await;
+        let ran = ran.map_err(|error| Halt(format!("cannot run `{command}`: {error}")));
+        let mut result = match &ran {
+            Ok(Ran { ending, output }) => {
+                let status = if ending.is_success() { ToolStatus::Ok } else { ToolStatus::Failed };
+                ToolResult::new(status, format!("{output}[{ending}]"))
+                    .with_summary(ending.to_string())
+            }
+            Err(Halt(reason)) => ToolResult::failed(reason),
+        };
         for layer in layers {
             layer.after_call(&call, &terms, &mut result).await;
         }
 
         link.emit(call.finished(result.clone()));
-        Ok(result)
+        ran.map(|_| result)
     }
 }
 

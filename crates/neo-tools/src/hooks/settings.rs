@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use neo_workspace::null_as_default;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -22,10 +23,10 @@ pub struct HookSettings {
     #[serde(deserialize_with = "unmatched")]
     pub(super) prompt: Vec<Hook>,
     /// Run before each tool call. Any exit but 0 denies it.
-    #[serde(deserialize_with = "list")]
+    #[serde(deserialize_with = "null_as_default")]
     pub(super) before_tool: Vec<Hook>,
     /// Run after each tool call. Exit 2 marks it as failed.
-    #[serde(deserialize_with = "list")]
+    #[serde(deserialize_with = "null_as_default")]
     pub(super) after_tool: Vec<Hook>,
     /// Run when the model finishes. Exit 2 sends it back to work.
     #[serde(deserialize_with = "unmatched")]
@@ -82,13 +83,8 @@ impl Hook {
     }
 }
 
-/// An event whose hooks are all commented out has none.
-fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Hook>, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}
-
 fn unmatched<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Hook>, D::Error> {
-    let hooks = list(deserializer)?;
+    let hooks: Vec<Hook> = null_as_default(deserializer)?;
     if hooks.iter().flat_map(Hook::names).any(|name| name != EVERY_TOOL) {
         return Err(Error::custom(
             "`match` picks tools, so only before_tool and after_tool take it",

@@ -99,7 +99,7 @@ fn list(
         notes.extend(is_shallow.then(|| "Only `**/` reaches into subfolders.".to_owned()));
         notes.push(super::IGNORED_NOTE.into());
     } else if shown < total {
-        notes.push(format!("The first {shown} of {summary}. Narrow the search to see others."));
+        notes.push(super::cut_note(shown, &summary));
     }
     notes.extend(trouble);
     Ok(super::result(text, notes, summary, link))

@@ -182,7 +182,7 @@ impl<'a> Search<'a> {
             notes.extend(scope.is_dir().then(|| super::IGNORED_NOTE.to_owned()));
             notes.extend(skipped(binary, "with binary content"));
         } else if shown < total {
-            notes.push(format!("The first {shown} of {summary}. Narrow the search to see others."));
+            notes.push(super::cut_note(shown, &summary));
         }
         notes.extend(skipped(hidden, "that the user's rules do not let you read"));
         notes.extend(skipped(failed, "that could not be read or had a line over 64 MiB"));

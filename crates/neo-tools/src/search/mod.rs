@@ -58,6 +58,11 @@ fn max_matches(asked: Option<usize>) -> usize {
     asked.filter(|max| *max > 0).unwrap_or(DEFAULT_MATCHES)
 }
 
+/// The note for a listing that holds only `shown` of all that `summary` counts.
+fn cut_note(shown: usize, summary: &str) -> String {
+    format!("The first {shown} of {summary}. Narrow the search to see others.")
+}
+
 /// The lines found, then what the model should know about them.
 fn result(mut text: String, mut notes: Vec<String>, summary: String, link: &Link) -> ToolResult {
     let status = if link.is_cancelled() { ToolStatus::Cancelled } else { ToolStatus::Ok };

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::running::deadline_or_cancel;
-use super::{Ending, Jobs, Line, Output, Running};
+use super::{Ending, Jobs, Line, Output, PlainText, Running};
 
 const DEFAULT_SECONDS: u64 = 120;
 const MAX_SECONDS: u64 = 3600;
@@ -112,11 +112,12 @@ impl Bash {
         let mut running = self.start(line)?;
         let mut output = Output::new(Some(&self.jobs.logs));
         let unshown = watch::Sender::new(String::new());
+        let mut on_lines = |lines: &str, _: &PlainText| {
+            output.push(lines);
+            unshown.send_modify(|unshown| keep_latest(unshown, lines));
+        };
         let followed =
-            running.follow(deadline_or_cancel(line.timeout, &context.link), |lines, _| {
-                output.push(lines);
-                unshown.send_modify(|unshown| keep_latest(unshown, lines));
-            });
+            running.follow(deadline_or_cancel(line.timeout, &context.link), &mut on_lines);
         let ending = tokio::select! {
             biased;
             never = show_live(&unshown, context) => match never {},

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::logs::{Log, Logs};
-use super::{Ending, Running};
+use super::{Ending, PlainText, Running};
 
 const MAX_RUNNING: usize = 32;
 /// How many jobs that have ended are remembered, with their logs.
@@ -97,9 +97,8 @@ impl Jobs {
                 stopped.recv().await;
                 Ending::Stopped
             };
-            let ended =
-                running.follow_all(stop, |lines, plain| log.write(lines, &plain.unfinished()));
-            let ending = ended.await.unwrap_or(Ending::Stopped);
+            let write = &mut |lines: &str, plain: &PlainText| log.write(lines, &plain.unfinished());
+            let ending = running.follow_all(stop, write).await.unwrap_or(Ending::Stopped);
             if let Some(jobs) = jobs.upgrade() {
                 jobs.update(|jobs| record_end(jobs, pid, ending));
             }

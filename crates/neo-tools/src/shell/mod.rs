@@ -10,11 +10,10 @@ mod plain;
 mod running;
 
 use std::fmt;
-use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use neo_core::{Exit, Launcher, Link};
+use neo_core::Exit;
 
 pub(crate) use bash::Bash;
 pub use jobs::Jobs;
@@ -22,6 +21,8 @@ pub(crate) use logs::Logs;
 use output::Output;
 use plain::PlainText;
 use running::Running;
+pub use running::run_line;
+pub(crate) use running::run_with_input;
 
 /// A shell line to run.
 #[derive(Debug, Clone, Copy)]
@@ -72,30 +73,6 @@ impl fmt::Display for Ending {
             Self::Stopped => f.write_str("stopped"),
         }
     }
-}
-
-/// Runs a line until it ends, times out or `link` is cancelled. Nothing of it is left running.
-pub async fn run_line(launcher: &dyn Launcher, line: Line<'_>, link: &Link) -> io::Result<Ran> {
-    let mut running = Running::start(launcher, line)?;
-    let mut output = Output::new(None);
-    let interrupt = running::deadline_or_cancel(line.timeout, link);
-    let ending = running.follow(interrupt, |lines, _| output.push(lines)).await?;
-    Ok(Ran { ending, output: output.finish() })
-}
-
-/// As [`run_line`], for a line that is given `input`. Its error output comes apart, second.
-pub(crate) async fn run_with_input(
-    launcher: &dyn Launcher,
-    line: Line<'_>,
-    input: &str,
-    link: &Link,
-) -> io::Result<(Ran, String)> {
-    let (mut output, mut errors) = (Output::new(None), Output::new(None));
-    let on_output = |lines: &str, _: &PlainText| output.push(lines);
-    let on_errors = |lines: &str, _: &PlainText| errors.push(lines);
-    let ending =
-        Running::exchange(launcher, line, input.as_bytes(), link, on_output, on_errors).await?;
-    Ok((Ran { ending, output: output.finish() }, errors.finish()))
 }
 
 /// A command's output as the model should read it: plain text, whole up to 32 kB, and beyond that

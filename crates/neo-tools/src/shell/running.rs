@@ -9,7 +9,7 @@ use neo_core::{Exit, Launch, Launcher, Link, Process, ProcessGroup, Streams};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
-use super::{Ending, Line, PlainText};
+use super::{Ending, Line, Output, PlainText, Ran};
 
 pub(super) const READ_BYTES: usize = 64 * 1024;
 /// How long to wait for more output once the shell has ended, if a child still holds the pipe.
@@ -29,8 +29,7 @@ const UNATTENDED: [(&str, &str); 7] = [
 ];
 
 /// Takes finished lines, and may look at the one that is still open.
-pub(super) trait Sink: FnMut(&str, &PlainText) {}
-impl<F: FnMut(&str, &PlainText)> Sink for F {}
+type Sink<'a> = &'a mut (dyn FnMut(&str, &PlainText) + Send);
 
 /// Dropping this kills whatever is left of the line's processes.
 pub(super) struct Running {
@@ -44,34 +43,6 @@ impl Running {
         Ok(Self { group, pipe: Pipe::new(Some(stdout)) })
     }
 
-    /// Runs a line that is given `input`, and passes on its two outputs apart.
-    pub(super) async fn exchange(
-        launcher: &dyn Launcher,
-        line: Line<'_>,
-        input: &[u8],
-        link: &Link,
-        output: impl FnMut(&str, &PlainText),
-        mut errors: impl FnMut(&str, &PlainText),
-    ) -> io::Result<Ending> {
-        let Process { stdin, stdout, stderr, group } = launch(launcher, line, Streams::Separate)?;
-        let mut running = Self { group, pipe: Pipe::new(Some(stdout)) };
-        let feed = async {
-            // A command is free to leave its input unread.
-            if let Some(mut stdin) = stdin {
-                stdin.write_all(input).await.ok();
-            }
-            pending().await
-        };
-        let mut stderr = Pipe::new(stderr);
-        let followed = running.follow(deadline_or_cancel(line.timeout, link), output);
-        let ending = tokio::select! {
-            ending = stderr.read_during(followed, &mut errors) => ending,
-            never = feed => never,
-        };
-        stderr.read_rest(&mut errors).await;
-        ending
-    }
-
     pub(super) fn pid(&self) -> u32 {
         self.group.id()
     }
@@ -80,7 +51,7 @@ impl Running {
     pub(super) async fn follow(
         &mut self,
         interrupt: impl Future<Output = Ending>,
-        mut sink: impl FnMut(&str, &PlainText),
+        sink: Sink<'_>,
     ) -> io::Result<Ending> {
         let group = &mut self.group;
         let end = async {
@@ -93,25 +64,32 @@ impl Running {
                 }
             }
         };
-        let ending = self.pipe.read_during(end, &mut sink).await;
-        self.pipe.read_rest(&mut sink).await;
+        let ending = self.pipe.read_during(end, sink).await;
+        self.pipe.read_rest(sink).await;
         ending
+    }
+
+    async fn finish(&mut self, limit: Duration, link: &Link) -> io::Result<Ran> {
+        let mut output = Output::new(None);
+        let interrupt = deadline_or_cancel(limit, link);
+        let ending = self.follow(interrupt, &mut |lines, _| output.push(lines)).await?;
+        Ok(Ran { ending, output: output.finish() })
     }
 
     /// As [`follow`](Self::follow), going on for as long as anything that the shell started runs.
     pub(super) async fn follow_all(
         &mut self,
         stop: impl Future<Output = Ending>,
-        mut sink: impl FnMut(&str, &PlainText),
+        sink: Sink<'_>,
     ) -> io::Result<Ending> {
         tokio::pin!(stop);
-        let mut ending = self.follow(&mut stop, &mut sink).await?;
+        let mut ending = self.follow(&mut stop, sink).await?;
         while matches!(ending, Ending::Exited(Exit::Code(_))) && self.group.is_running() {
-            let asked = self.pipe.read_during(timeout(ORPHAN_CHECK, &mut stop), &mut sink).await;
+            let asked = self.pipe.read_during(timeout(ORPHAN_CHECK, &mut stop), sink).await;
             ending = asked.unwrap_or(ending);
         }
         self.group.stop().await;
-        self.pipe.read_rest(&mut sink).await;
+        self.pipe.read_rest(sink).await;
         Ok(ending)
     }
 
@@ -122,6 +100,37 @@ impl Running {
         }
         self.group.is_running()
     }
+}
+
+/// Runs a line until it ends, times out or `link` is cancelled. Nothing of it is left running.
+pub async fn run_line(launcher: &dyn Launcher, line: Line<'_>, link: &Link) -> io::Result<Ran> {
+    Running::start(launcher, line)?.finish(line.timeout, link).await
+}
+
+/// As [`run_line`], for a line that is given `input`. Its error output comes apart, second.
+pub(crate) async fn run_with_input(
+    launcher: &dyn Launcher,
+    line: Line<'_>,
+    input: &str,
+    link: &Link,
+) -> io::Result<(Ran, String)> {
+    let Process { stdin, stdout, stderr, group } = launch(launcher, line, Streams::Separate)?;
+    let mut running = Running { group, pipe: Pipe::new(Some(stdout)) };
+    let feed = async {
+        // A command is free to leave its input unread.
+        if let Some(mut stdin) = stdin {
+            stdin.write_all(input.as_bytes()).await.ok();
+        }
+        pending().await
+    };
+    let (mut stderr, mut errors) = (Pipe::new(stderr), Output::new(None));
+    let on_errors: Sink<'_> = &mut |lines, _| errors.push(lines);
+    let ran = tokio::select! {
+        ran = stderr.read_during(running.finish(line.timeout, link), on_errors) => ran,
+        never = feed => never,
+    };
+    stderr.read_rest(on_errors).await;
+    Ok((ran?, errors.finish()))
 }
 
 fn launch(launcher: &dyn Launcher, line: Line<'_>, streams: Streams) -> io::Result<Process> {
@@ -152,7 +161,7 @@ impl Pipe {
         Self { source, plain: PlainText::default() }
     }
 
-    async fn read_during<T>(&mut self, work: impl Future<Output = T>, sink: &mut impl Sink) -> T {
+    async fn read_during<T>(&mut self, work: impl Future<Output = T>, sink: Sink<'_>) -> T {
         let read = async {
             self.read_to_end(sink).await;
             pending().await
@@ -164,13 +173,13 @@ impl Pipe {
         }
     }
 
-    async fn read_rest(&mut self, sink: &mut impl Sink) {
+    async fn read_rest(&mut self, sink: Sink<'_>) {
         timeout(LINGER, self.read_to_end(sink)).await.ok();
         sink(&self.plain.finish(), &self.plain);
     }
 
     /// Cancel-safe.
-    async fn read_to_end(&mut self, sink: &mut impl Sink) {
+    async fn read_to_end(&mut self, sink: Sink<'_>) {
         let mut buffer = Vec::new();
         while let Some(source) = &mut self.source {
             buffer.clear();

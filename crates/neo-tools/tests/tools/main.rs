@@ -13,4 +13,5 @@ mod read;
 mod search;
 mod shell;
 mod terms;
+mod until;
 mod write;
