@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::io;
 use std::time::Duration;
 
+use crossterm::event::Event;
 use neo_core::Client;
+use tokio::task::yield_now;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::app::{App, Effect};
@@ -14,9 +16,6 @@ use crate::{Ended, Options, Stop, editor};
 
 /// The engine's news is drawn no more often than this. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(34);
-/// While words are all that is happening, they are collected this often. The engine reads them as
-/// they come; it is only the chat that does not wake for each.
-const WORDS_FRAME: Duration = Duration::from_millis(50);
 /// Nothing is drawn until the size has held this long. While a window is dragged, tmux reports
 /// each new size up to 250 ms late, and a frame for the wrong size would leave rows behind.
 const RESIZE_REST: Duration = Duration::from_millis(300);
@@ -25,7 +24,8 @@ const GRACE: Duration = Duration::from_millis(1500);
 
 /// Runs a chat on this process's terminal until the user quits or `stop` says to.
 ///
-/// However it ends, a panic included, the terminal is left as it was found.
+/// However it ends, a panic included, the terminal is left as it was found. While the model only
+/// writes, the chat blocks its thread from one frame to the next, or until a key is pressed.
 pub async fn chat(
     mut client: Client,
     options: Options,
@@ -59,11 +59,12 @@ async fn converse(
     is_editing: &Cell<bool>,
 ) -> io::Result<Ended> {
     // Lets the engine announce itself, so that the first frame is whole.
-    tokio::task::yield_now().await;
+    yield_now().await;
     take_ready_events(app, client);
     app.send_first_message().await;
     let (mut size, mut steady_at) = (console.size(), Instant::now());
     app.resize(size);
+    let mut has_news = false;
     loop {
         if std::mem::replace(&mut size, console.size()) != size {
             app.resize(size);
@@ -83,23 +84,28 @@ async fn converse(
             }
         }
 
-        let frame = if app.is_only_streaming() { WORDS_FRAME } else { FRAME };
-        let next_frame = steady_at.max(Instant::now() + frame);
-        let mut has_news = !is_steady;
+        let next_frame = steady_at.max(Instant::now() + FRAME);
+        // Waking costs far more than reading a word, so words wait in the socket for their frame.
+        if is_steady && has_news && app.is_only_streaming() {
+            if let Some(burst) = console.block_until(next_frame.into()) {
+                take_input(app, burst?).await;
+            }
+            has_news = catch_up(app, client).await;
+            app.on_time();
+            continue;
+        }
+        has_news = !is_steady;
         while !has_news || Instant::now() < next_frame {
             let wake = if has_news { Some(next_frame) } else { app.deadline() };
-            let listens = !(has_news && app.is_only_streaming());
             tokio::select! {
                 biased;
                 burst = console.read() => {
-                    for input in burst?.into_iter().filter_map(Input::from_event) {
-                        app.on_input(input).await;
-                    }
+                    take_input(app, burst?).await;
                     break;
                 }
                 () = app.completion.changed() => break,
                 () = sleep_until(wake.unwrap_or(next_frame)), if wake.is_some() => break,
-                event = client.next_event(), if listens => match event {
+                event = client.next_event() => match event {
                     Some(event) => {
                         app.on_event(event);
                         take_ready_events(app, client);
@@ -115,8 +121,30 @@ async fn converse(
     }
 }
 
-fn take_ready_events(app: &mut App, client: &mut Client) {
-    std::iter::from_fn(|| client.ready_event()).for_each(|event| app.on_event(event));
+async fn take_input(app: &mut App, burst: Vec<Event>) {
+    for input in burst.into_iter().filter_map(Input::from_event) {
+        app.on_input(input).await;
+    }
+}
+
+/// Says whether there were any.
+fn take_ready_events(app: &mut App, client: &mut Client) -> bool {
+    std::iter::from_fn(|| client.ready_event()).map(|event| app.on_event(event)).count() > 0
+}
+
+/// Lets the engine read what came while the thread was blocked, and says whether anything did.
+async fn catch_up(app: &mut App, client: &mut Client) -> bool {
+    let (limit, mut has_news) = (Instant::now() + FRAME, false);
+    while Instant::now() < limit {
+        // In the first the runtime looks at its sockets, and in the second their readers run.
+        yield_now().await;
+        yield_now().await;
+        if !take_ready_events(app, client) {
+            break;
+        }
+        has_news = true;
+    }
+    has_news
 }
 
 async fn perform(
@@ -137,7 +165,7 @@ async fn perform(
             is_editing.set(true);
             let edited = editor::edit(&text, options).await;
             // The editor may be seen to end before the ctrl+c that ended it is heard.
-            tokio::task::yield_now().await;
+            yield_now().await;
             is_editing.set(false);
             console.take()?;
             app.edited(edited.map_err(|error| error.to_string()));

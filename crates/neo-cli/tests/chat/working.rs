@@ -81,3 +81,15 @@ fn the_engines_commands_answer_in_the_chat() {
         .wait_for("\n  readonly · ");
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn keys_and_the_file_picker_work_while_words_keep_coming() {
+    let pause = Action::Pause(Duration::from_millis(5));
+    let words = (0..20_000).flat_map(|number| [say(format!("word{number} ")), pause.clone()]);
+    let (project, server) = (Project::plain(), MockServer::new([Vec::from_iter(words)]));
+    project.write("teapot.txt", "");
+    let mut terminal = open(&project, &server, &["chat", "go"]);
+    terminal.wait_for("word30 ").press("see @teap").wait_for("teapot.txt");
+    terminal.press("\t").wait_for("› see @teapot.txt");
+    terminal.press(ESC).wait_for("■ Stopped");
+}

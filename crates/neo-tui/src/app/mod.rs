@@ -141,7 +141,8 @@ impl App {
 
     /// Whether the model is writing for the user, and nothing else is under way.
     pub fn is_only_streaming(&self) -> bool {
-        self.asked.is_empty() && self.turn.as_ref().is_some_and(Turn::is_only_streaming)
+        let is_waiting = !self.asked.is_empty() || self.completion.is_open();
+        !is_waiting && self.turn.as_ref().is_some_and(Turn::is_only_streaming)
     }
 
     fn busy_since(&self) -> Option<Instant> {

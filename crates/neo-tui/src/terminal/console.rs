@@ -2,7 +2,11 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event, EventStream};
 use crossterm::terminal;
@@ -88,6 +92,26 @@ impl Console {
             burst.push(event::read()?);
         }
         Ok(burst)
+    }
+
+    /// As [`read`](Self::read), but the whole thread sleeps, and gives up at `deadline`.
+    pub fn block_until(&mut self, deadline: Instant) -> Option<io::Result<Vec<Event>>> {
+        let waker = Arc::new(Unpark(thread::current())).into();
+        let mut read = pin!(self.read());
+        loop {
+            if let Poll::Ready(burst) = read.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return Some(burst);
+            }
+            thread::park_timeout(deadline.checked_duration_since(Instant::now())?);
+        }
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
     }
 }
 
