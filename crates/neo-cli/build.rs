@@ -1,8 +1,11 @@
-//! Stamps the version from git, and has the linker lay the binary out for a light start.
+//! Stamps the version from git, and prepares the default config and the binary's layout for a
+//! light start.
 
+use std::error::Error;
+use std::fs;
 use std::process::Command;
 
-fn main() {
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=startup.ld");
     // A stamp in debug builds would have every commit rebuild the binary and all its tests.
     let is_release = variable("PROFILE") == "release";
@@ -11,6 +14,10 @@ fn main() {
     if is_release {
         tune_linker();
     }
+    // JSON is far quicker to parse than YAML.
+    println!("cargo::rerun-if-changed=neo.yaml");
+    let config: serde_json::Value = serde_yaml::from_str(&fs::read_to_string("neo.yaml")?)?;
+    Ok(fs::write(variable("OUT_DIR") + "/neo.json", config.to_string())?)
 }
 
 fn variable(name: &str) -> String {

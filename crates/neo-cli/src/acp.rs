@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use crate::dispatch::{BadUsage, Invocation, SUCCESS};
 use crate::models::Models;
+use crate::places::Places;
 use crate::printer::Printer;
 use crate::signals::Signals;
 use crate::{AgentArgs, Assembled, Audience, Environment, Input, Setup, VERSION, assemble};
@@ -70,7 +71,8 @@ impl Agents {
         let id = id.map(|id| self.sessions.find(&id)).transpose()?;
         let mut args = self.args.clone();
         args.add_dir.extend(added_folders);
-        let (mut setup, saving) = Setup::open(id.as_ref(), &cwd, self.env.clone(), args)?;
+        let places = Places::find(&cwd, &self.env)?;
+        let (mut setup, saving) = Setup::open(id.as_ref(), places, self.env.clone(), args)?;
         if cwd.canonicalize().is_ok_and(|cwd| cwd != setup.places.cwd) {
             let folder = setup.places.show(&setup.places.cwd);
             setup.warnings.push(format!("this session goes on in {folder}, where it began"));

@@ -24,7 +24,7 @@ Exit codes: 0 finished, 1 failed, 2 bad usage, 130 and 143 stopped by a signal."
 #[derive(Parser)]
 #[command(name = "neo", args_override_self = true, after_help = AFTER_HELP)]
 pub(crate) struct Cli {
-    #[command(subcommand)]
+    #[arg(skip)]
     pub(crate) command: Option<Command>,
     /// Reopen the latest session of this folder
     #[arg(short = 'c', long = "continue")]
@@ -193,14 +193,31 @@ pub(crate) struct RunArgs {
 
 /// The definition of the command line, for help, completions and reference pages.
 pub fn command() -> clap::Command {
-    Cli::command()
+    with_flags(subcommands().get_subcommands())
+}
+
+fn subcommands() -> clap::Command {
+    Command::augment_subcommands(clap::Command::new("neo"))
+}
+
+fn with_flags<'a>(subcommands: impl IntoIterator<Item = &'a clap::Command>) -> clap::Command {
+    Cli::command().subcommands(subcommands)
 }
 
 pub(crate) fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
-    let command = command();
-    let args = with_double_dashes(args, &command);
-    let args = [OsString::from("neo")].into_iter().chain(args);
-    Cli::from_arg_matches(&command.try_get_matches_from(args)?)
+    // clap copies every global flag into every subcommand, which would be a third of the start.
+    // So a line that begins with a subcommand, or is empty, meets no other.
+    let definition = match args.first() {
+        None => Cli::command(),
+        Some(first) => {
+            subcommands().find_subcommand(first).map_or_else(command, |it| with_flags([it]))
+        }
+    };
+    let args = with_double_dashes(args, &definition);
+    let matches =
+        definition.try_get_matches_from([OsString::from("neo")].into_iter().chain(args))?;
+    let command = matches.subcommand().map(|_| Command::from_arg_matches(&matches)).transpose()?;
+    Ok(Cli { command, ..Cli::from_arg_matches(&matches)? })
 }
 
 /// Accepts `-json` for `--json`, as scripts written for Neo's Go implementation have it.

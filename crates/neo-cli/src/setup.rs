@@ -33,7 +33,10 @@ pub struct Setup {
 impl Setup {
     /// Reads the config that applies in `cwd`.
     pub fn load(cwd: &Path, env: Environment, args: AgentArgs) -> anyhow::Result<Self> {
-        let places = Places::find(cwd, &env)?;
+        Self::at(Places::find(cwd, &env)?, env, args)
+    }
+
+    fn at(places: Places, env: Environment, args: AgentArgs) -> anyhow::Result<Self> {
         let config::Loaded { config, sources, warnings, widening } =
             config::load(&places, args.config.as_deref())?;
         let models = Arc::new(Models::new(&config, &places, &env)?);
@@ -53,12 +56,13 @@ impl Setup {
     /// Sets up for a saved conversation: a new one, or the session `id` in the folder where it began.
     pub(crate) fn open(
         id: Option<&SessionId>,
-        cwd: &Path,
+        here: Places,
         env: Environment,
         mut args: AgentArgs,
     ) -> anyhow::Result<(Self, Saving)> {
-        let Some(id) = id else { return Ok((Self::load(cwd, env, args)?, Saving::New)) };
-        let resumed = Sessions::new(&Places::find(cwd, &env)?.neo_home).open(id)?;
+        let Some(id) = id else { return Ok((Self::at(here, env, args)?, Saving::New)) };
+        let resumed = Sessions::new(&here.neo_home).open(id)?;
+        let cwd = &here.cwd;
         args.anchor_paths(cwd);
         let saved = &resumed.summary.cwd;
         let mut setup = Self::load(if saved.is_dir() { saved } else { cwd }, env, args)?;

@@ -52,12 +52,12 @@ pub(crate) async fn open(opening: Opening, invocation: &mut Invocation) -> anyho
             "a chat needs a terminal; for scripts and pipes, use `neo run \"<prompt>\"`",
         ))?;
     }
-    let Invocation { cwd, env, agent, .. } = &*invocation;
+    let Invocation { env, agent, .. } = &*invocation;
     let look = Look::detect(env.lookup());
     let mut signals = Signals::catch()?;
 
     let prepare = async {
-        let load = || Setup::open(id.as_ref(), cwd, env.clone(), agent.clone());
+        let load = || Setup::open(id.as_ref(), places.clone(), env.clone(), agent.clone());
         let (mut setup, mut saving) = load()?;
         if ask_for_trust(&setup, look).await? {
             // The session's lock must go before it can be taken again.

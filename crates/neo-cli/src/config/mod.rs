@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use neo_workspace::{Defaults, read_text};
+use neo_workspace::read_text;
 use serde_json::{Value, json};
 
 pub(crate) use backend::Backend;
@@ -21,6 +21,8 @@ pub(crate) use widening::Widening;
 
 use crate::places::Places;
 use file::Settings;
+
+const BUILT_IN: &str = include_str!(concat!(env!("OUT_DIR"), "/neo.json"));
 
 /// Where the lists are that restrict or guard. A later file adds to them and cannot replace them.
 const ADDITIVE: [&str; 3] = ["/permissions/deny", "/tool_approvals", "/hooks/"];
@@ -40,8 +42,7 @@ pub(crate) struct Loaded {
 /// Merges the built-in defaults, the user's file and the project's; or, given `only`, the defaults
 /// and that file.
 pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loaded> {
-    let built_in = Defaults::built_in("neo.yaml").context("the built-in neo.yaml is missing")?;
-    let mut merged: Value = serde_yaml::from_str(built_in)?;
+    let mut merged: Value = serde_json::from_str(BUILT_IN)?;
     let (mut sources, mut warnings, mut widening) = (Vec::new(), Vec::new(), None);
     let mut read = |path: PathBuf| -> anyhow::Result<Option<Value>> {
         let Some(text) = read_text(&path)? else { return Ok(None) };
@@ -64,7 +65,7 @@ pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loade
         }
         let path = project_file(places);
         let mut values = read(path.clone())?.unwrap_or_default();
-        warnings.extend(misnamed(places));
+        warnings.extend(misnamed(places, &path));
         let mcp_switch = values.pointer("/features/mcp").or(merged.pointer("/features/mcp"));
         let [own_servers, project_servers] = match mcp_switch {
             #[cfg(feature = "mcp")]
@@ -85,8 +86,8 @@ pub(crate) fn load(places: &Places, only: Option<&Path>) -> anyhow::Result<Loade
 }
 
 /// A warning for each file that is likely meant as config, since its deny rules would not hold.
-fn misnamed(places: &Places) -> Vec<String> {
-    let (own, project) = (places.user_config(), project_file(places));
+fn misnamed(places: &Places, project: &Path) -> Vec<String> {
+    let own = places.user_config();
     let folders = [places.neo_home.clone(), places.root.join(".neo")];
     let files: BTreeSet<_> = ["config.yaml", "config.yml", "neo.yaml", "neo.yml"]
         .iter()
@@ -95,7 +96,7 @@ fn misnamed(places: &Places) -> Vec<String> {
         .filter(|file| *file != own && *file != project && file.is_file())
         .collect();
     let advice = |file: &PathBuf| {
-        let proper = if file.parent() == own.parent() { &own } else { &project };
+        let proper = if file.parent() == own.parent() { &own } else { project };
         format!("{} is not read, so move it to {}", places.show(file), places.show(proper))
     };
     files.iter().map(advice).collect()

@@ -113,10 +113,10 @@ async fn prepare(
             "there is no prompt; give one, as in `neo run \"fix the failing test\"`, or pipe it in",
         ))?;
     }
-    let Invocation { cwd, env, agent, .. } = &*invocation;
-    let sessions = Sessions::new(&invocation.places()?.neo_home);
+    let (Invocation { env, agent, .. }, places) = (&*invocation, invocation.places()?);
+    let sessions = Sessions::new(&places.neo_home);
     let id = args.resume.as_ref().map(|typed| sessions.find(typed)).transpose()?;
-    let (mut setup, saving) = Setup::open(id.as_ref(), cwd, env.clone(), agent.clone())?;
+    let (mut setup, saving) = Setup::open(id.as_ref(), places, env.clone(), agent.clone())?;
     let features = &setup.config.features;
     let has_teams = features.teams && features.subagents;
     anyhow::ensure!(
