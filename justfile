@@ -52,7 +52,7 @@ screenshot: build
 
 # Pack the crates into target/package
 package:
-    cargo package
+    cargo package --workspace --exclude xtask
 
 # Run all that CI runs
 ci:

@@ -42,6 +42,10 @@ jobs:
             { echo "::error::Cargo.toml does not have the version ${TAG#v}" && exit 1; }
           .github/release/notes.sh CHANGELOG.md "$REPOSITORY" "$TAG"
       - uses: ./.github/actions/rust
+      - name: List the start-up functions as this compiler names them
+        if: matrix.platform == 'linux_amd64'
+        continue-on-error: true
+        run: NEO_BUILD_VERSION=$TAG cargo xtask layout
       - run: NEO_BUILD_VERSION=$TAG cargo build --release --locked --package neo-cli
       - run: .github/release/archive.sh target/release/neo "$PLATFORM" dist
         env:

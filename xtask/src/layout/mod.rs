@@ -1,12 +1,12 @@
 //! Listing the functions that every start runs, for the linker to place side by side.
 //!
 //! Linux maps a program in blocks of 64 kB or more around each page that it touches. Scattered
-//! over the binary, these functions bring in most of it; together they halve Neo's memory. A list
-//! that has gone stale costs only some of that gain.
+//! over the binary, these functions bring in most of it; together they take a fraction of that
+//! memory and of the time to map it. A list that has gone stale costs only some of that gain.
 
 mod tracer;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -19,7 +19,8 @@ use serde_json::json;
 use tracer::Tracer;
 
 const SCRIPT: &str = "crates/neo-cli/startup.ld";
-/// A name that begins with `_ZN` ends in 16 hex digits and an `E`, which change with every build.
+/// A name that begins with `_ZN` ends in 16 hex digits and an `E`. They alone tell the instances of
+/// a generic function apart, but they change with the compiler, the profile and the dependencies.
 const HASH_LENGTH: usize = 17;
 
 pub(crate) fn write(root: &Path) -> anyhow::Result<()> {
@@ -44,13 +45,19 @@ fn script(neo: &Path) -> anyhow::Result<String> {
     let working = run(neo, &project, vec![vec![read, count.clone()], vec![count], answer()])?;
     let chatting = chat(neo, &project, answer())?;
 
+    let all = tracer::functions(neo)?;
+    let mut instances = HashMap::<&str, BTreeSet<&str>>::new();
+    for (_, name) in &all {
+        instances.entry(stem(name)).or_default().insert(whole(name));
+    }
+    let is_generic = |name: &str| instances.get(stem(name)).is_some_and(|all| all.len() > 1);
+    let runs = [&bare, &working, &chatting].map(BTreeSet::from_iter);
+    let ran = || runs.iter().flatten();
+    let exact = ran().map(|name| if is_generic(name) { whole(name) } else { stem(name) });
+    // The other instances follow, for a build whose hashes differ.
     let (mut patterns, mut placed) = (String::new(), BTreeSet::new());
-    for functions in [&bare, &working, &chatting] {
-        let names: BTreeSet<&str> =
-            functions.iter().filter_map(|name| without_hash(name)).collect();
-        for name in names.into_iter().filter(|name| placed.insert(*name)) {
-            patterns += &format!("*(.text.{name}*)\n");
-        }
+    for name in exact.chain(ran().map(|name| stem(name))).filter(|name| placed.insert(*name)) {
+        patterns += &format!("*(.text.{name}*)\n");
     }
     // Rarely run code, some of which runs once; and the standard library of any other compiler.
     patterns += "*(.text.unlikely.*)\n*(.text._R*)\n";
@@ -88,10 +95,15 @@ fn held(tracer: &Tracer, project: &Project, server: &MockServer) -> Command {
     command
 }
 
-/// A Rust function's name up to its hash. The optimiser may have added a suffix such as `.12`.
-fn without_hash(name: &str) -> Option<&str> {
-    if name.starts_with("_R") {
-        return name.split('.').next();
-    }
-    name.get(..(name.rfind('E')? + 1).checked_sub(HASH_LENGTH)?)
+/// A function's name without a suffix such as `.12`, which the optimiser may have added.
+fn whole(name: &str) -> &str {
+    let is_number = |suffix: &str| suffix.bytes().all(|byte| byte.is_ascii_digit());
+    name.rsplit_once('.').filter(|(_, suffix)| is_number(suffix)).map_or(name, |(name, _)| name)
+}
+
+/// A function's name up to its hash, if it has one.
+fn stem(name: &str) -> &str {
+    let name = whole(name);
+    let hash = if name.starts_with("_ZN") { HASH_LENGTH } else { 0 };
+    name.get(..name.len().saturating_sub(hash)).unwrap_or(name)
 }

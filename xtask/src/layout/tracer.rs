@@ -83,20 +83,29 @@ impl Tracer {
     fn set_breakpoints(&self, pid: Pid) -> anyhow::Result<Breakpoints> {
         let maps = fs::read_to_string(format!("/proc/{pid}/maps"))?;
         let base = u64::from_str_radix(maps.split('-').next().unwrap_or_default(), 16)?;
-        let symbols = Command::new("nm").arg(&self.program).output().context("cannot run nm")?;
         let (memory, mut breakpoints) = (memory(pid)?, Breakpoints::new());
-        for line in String::from_utf8(symbols.stdout)?.lines() {
-            if let [offset, "t" | "T", name] = Vec::from_iter(line.split(' '))[..]
-                && (name.starts_with("_ZN") || name.starts_with("_R"))
-            {
-                let (address, mut first) = (base + u64::from_str_radix(offset, 16)?, [0]);
-                memory.read_exact_at(&mut first, address)?;
-                breakpoints.insert(address, (name.into(), first));
-            }
+        for (offset, name) in functions(&self.program)? {
+            let (address, mut first) = (base + offset, [0]);
+            memory.read_exact_at(&mut first, address)?;
+            breakpoints.insert(address, (name, first));
         }
         breakpoints.keys().try_for_each(|&address| memory.write_all_at(&BREAKPOINT, address))?;
         Ok(breakpoints)
     }
+}
+
+/// The offset and name of each Rust function in `program`.
+pub(super) fn functions(program: &Path) -> anyhow::Result<Vec<(u64, String)>> {
+    let symbols = Command::new("nm").arg(program).output().context("cannot run nm")?;
+    let mut functions = Vec::new();
+    for line in String::from_utf8(symbols.stdout)?.lines() {
+        if let [offset, "t" | "T", name] = Vec::from_iter(line.split(' '))[..]
+            && (name.starts_with("_ZN") || name.starts_with("_R"))
+        {
+            functions.push((u64::from_str_radix(offset, 16)?, name.into()));
+        }
+    }
+    Ok(functions)
 }
 
 /// Removes the breakpoint that `pid` stopped at, lets it go on, and names the function.
