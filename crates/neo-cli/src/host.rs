@@ -30,6 +30,10 @@ impl Host {
     /// The real ones.
     pub fn of_this_process() -> Self {
         let stdin = io::stdin();
+        // A parent may hand these down non-blocking, which makes a full or empty pipe an error.
+        for stream in [stdin.as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
+            rustix::io::ioctl_fionbio(stream, false).ok();
+        }
         let metadata =
             stdin.as_fd().try_clone_to_owned().and_then(|fd| std::fs::File::from(fd).metadata());
         let stdin = if stdin.is_terminal() {

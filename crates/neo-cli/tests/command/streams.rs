@@ -113,3 +113,35 @@ fn progress_shows_on_a_terminal_where_the_models_text_is_inert() {
     let server = MockServer::new(script());
     assert_eq!(neo(&project, &server).env("TERM", "dumb").finish(["run", "go"]).stderr, "");
 }
+
+#[test]
+fn streams_that_come_non_blocking_lose_nothing_to_a_slow_peer() {
+    let project = Project::plain();
+    let answer = "a line of the answer\n".repeat(50_000);
+    let server = MockServer::new([vec![say(&answer)]]);
+    let (stdin, mut to_neo) = std::io::pipe().unwrap();
+    let (mut from_neo, mut stdout) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&stdin, true).unwrap();
+    rustix::io::ioctl_fionbio(&stdout, true).unwrap();
+    // So Neo meets an empty input and a full output.
+    while stdout.write(&[b' '; 4096]).is_ok() {}
+    let mut child = neo(&project, &server)
+        .arg("run")
+        .stdin(stdin)
+        .stdout(stdout)
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+
+    let mut hint = String::new();
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut hint).unwrap();
+    assert!(hint.contains("--no-stdin"), "{hint}");
+    to_neo.write_all(b"go").unwrap();
+    drop(to_neo);
+    let (mut received, mut piece) = (Vec::new(), [0; 16]);
+    while let length @ 1.. = from_neo.read(&mut piece).unwrap() {
+        received.extend(&piece[..length]);
+    }
+    finish(child).success();
+    assert!(received.trim_ascii() == answer.trim().as_bytes());
+}
