@@ -92,7 +92,6 @@ pub(crate) enum Cause {
     NoThinking,
     /// Nothing answers at the address.
     Unreachable,
-    Untrusted,
     Other,
 }
 
@@ -129,7 +128,7 @@ impl Failure {
         let error = error.without_url();
         let root = root_cause(&error);
         match error.is_connect() {
-            true if root.contains("certificate") => Self::new(Cause::Untrusted, root),
+            true if root.contains("certificate") => Self::new(Cause::Other, root),
             true if nearby => Self::new(Cause::Unreachable, root),
             true => Self::new(Cause::Passing, format!("cannot connect: {root}")),
             false => Self::new(Cause::Passing, format!("the connection broke: {root}")),
@@ -244,10 +243,6 @@ impl Failure {
                 "If this model cannot think, give it `efforts: []` in ~/.neo/models.yaml".into()
             }
             (Cause::Unreachable, _) => format!("Start the server at {address}, or fix {setting}"),
-            (Cause::Untrusted, _) => format!(
-                "If {address} uses a private certificate authority, add that to the system's \
-                 store or name its PEM file in SSL_CERT_FILE"
-            ),
             (Cause::History(_) | Cause::NoCredential | Cause::Other, _) => return None,
         })
     }

@@ -84,13 +84,17 @@ impl ServerCertVerifier for Trust {
         ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        self.for_handshake()?.verify_server_cert(
-            end_entity,
-            intermediates,
-            name,
-            ocsp_response,
-            now,
-        )
+        let verifier = self.for_handshake()?;
+        let verified =
+            verifier.verify_server_cert(end_entity, intermediates, name, ocsp_response, now);
+        // Said here, the advice reaches the user whichever client was connecting.
+        verified.map_err(|error| {
+            Error::General(format!(
+                "{error}. If {} uses a private certificate authority, add that to the system's \
+                 store or name its PEM file in SSL_CERT_FILE",
+                name.to_str()
+            ))
+        })
     }
 
     fn verify_tls12_signature(

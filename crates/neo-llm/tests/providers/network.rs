@@ -89,7 +89,8 @@ async fn a_private_authority_is_trusted_once_it_is_named() {
     // A client that was made for plain HTTP still verifies, as it must after a redirect.
     for (file, is_trusted) in [(&ours, true), (&theirs, false)] {
         let client = trusting(file).builder("http:").await.unwrap().build().unwrap();
-        assert_eq!(client.get(&url).send().await.is_ok(), is_trusted);
+        let cause = client.get(&url).send().await.err().map(|error| neo_core::root_cause(&error));
+        assert_eq!(cause.map(|it| it.contains("SSL_CERT_FILE")), (!is_trusted).then_some(true));
     }
 }
 
