@@ -21,7 +21,7 @@ mod workflow;
 use std::path::Path;
 use std::sync::Arc;
 
-use neo_core::{AnyTool, Launcher};
+use neo_core::{AnyTool, Launcher, Layer};
 use neo_workspace::{Defaults, PathError, ReadError, Workspace};
 
 pub use ci::{CI_POLL_INTERVAL, CiSettings, CiWatcher};
@@ -43,6 +43,8 @@ pub struct Toolkit {
     pub tools: Vec<AnyTool>,
     /// What `bash` has left running. Add it as a layer, and as the `/jobs` command.
     pub jobs: Arc<Jobs>,
+    /// What the model has seen of each file. Add it as a layer, so that it outlasts a resume.
+    pub files: Arc<dyn Layer>,
 }
 
 /// Why the tools could not be set up.
@@ -74,11 +76,11 @@ impl Toolkit {
         let tools = vec![
             files::ReadFile { files: files.clone(), description: about("read_file")? }.into(),
             files::WriteFile { files: files.clone(), description: about("write_file")? }.into(),
-            files::EditFile { files, description: about("edit_file")? }.into(),
+            files::EditFile { files: files.clone(), description: about("edit_file")? }.into(),
             search::Grep { workspace: workspace.clone(), description: about("grep")? }.into(),
             search::Glob { workspace, description: about("glob")? }.into(),
             shell::Bash { cwd, launcher, jobs: jobs.clone(), description: about("bash")? }.into(),
         ];
-        Ok(Self { tools, jobs })
+        Ok(Self { tools, jobs, files })
     }
 }

@@ -233,7 +233,7 @@ impl Workshop {
             _ => (launcher.clone() as _, launcher.clone()),
         };
         let shell = if is_main { shell } else { agent_id::passed_to(shell, agent_id) };
-        let Toolkit { mut tools, jobs } =
+        let Toolkit { mut tools, jobs, files } =
             Toolkit::new(self.workspace.clone(), shell, &self.defaults, &self.logs)?;
         tools.extend(self.web_fetch.clone());
         let time_zone = self.time_zone.clone();
@@ -245,6 +245,7 @@ impl Workshop {
             .layer(sandbox)
             .layer(Hooks::new(hooks, launcher, root, cwd))
             .layer(jobs.clone())
+            .layer(files)
             .layer(self.redactor.clone())
             .layer(Arc::new(RepeatGuard))
             .layer(self.library.clone());

@@ -179,3 +179,41 @@ fn a_second_process_is_refused() {
     let second = neo(&project, &server).finish(["run", "--resume", &id, "Me too"]);
     assert!(second.code == 1 && second.stderr.contains("is open in another Neo"), "{second:?}");
 }
+
+#[test]
+fn a_new_day_and_a_new_file_leave_the_prefix_alone() {
+    let (project, server) = (Project::repository(), MockServer::answering(|_, _| vec![say("Ok.")]));
+    // These two zones are more than a day apart.
+    let mut first = neo(&project, &server);
+    let first = first.env("TZ", "WEST12").finish(["run", "--save", "--json", "One"]).json();
+    project.write("new.txt", "");
+    let id = first["session_id"].as_str().unwrap();
+    neo(&project, &server).env("TZ", "EAST-14").finish(["run", "--resume", id, "Two"]).success();
+    server.assert_prefixes();
+    assert!(server.requests()[1].user_texts().concat().contains("Date: 20"));
+}
+
+#[test]
+fn what_the_user_changed_while_the_session_lay_saved_is_not_overwritten_unseen() {
+    let project = Project::plain();
+    project.write("read", "old").write("edited", "old").write("same", "old");
+    let read = |path| call("read_file", json!({ "path": path }));
+    let write = |path| call("write_file", json!({ "path": path, "content": "new" }));
+    let edit = call("edit_file", json!({"path": "edited", "old_string": "old", "new_string": "a"}));
+    let server = MockServer::new([
+        vec![read("./read"), write("written"), edit, read("same"), write("own")],
+        vec![say("Done.")],
+        ["read", "written", "edited", "same", "own"].map(write).into(),
+        vec![read("read"), write("read")],
+        vec![say("Done.")],
+    ]);
+    let id = start(&project, &server, "Look");
+    project.write("read", "mine").write("written", "mine").write("edited", "mine");
+    resume(&project, &server, &id, "Rewrite");
+
+    let results = server.requests()[3].tool_results();
+    let refused: Vec<_> = results[5..].iter().map(|it| it.contains("Read it again")).collect();
+    assert_eq!(refused, [true, true, true, false, false]);
+    let texts = ["read", "written", "edited"].map(|path| project.read(path).unwrap());
+    assert_eq!(texts, ["new", "mine", "mine"]);
+}

@@ -9,14 +9,16 @@ mod read;
 mod restyle;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neo_core::{BoxError, Diff, Effect, Label, Plan, Preview, ToolResult};
+use neo_core::{
+    BoxError, Conversation, Diff, Effect, Label, Layer, Link, Plan, Preview, Step, ToolResult,
+};
 use neo_workspace::{Workspace, diff};
 use parking_lot::Mutex;
 
@@ -117,5 +119,27 @@ impl Files {
         let meant = from_root.filter(|path| path.is_file()).or_else(|| nearest::sibling(path));
         let hint = meant.map(|path| format!(" Did you mean {}?", self.workspace.show(&path)));
         format!("{} does not exist.{}", self.workspace.show(path), hint.unwrap_or_default()).into()
+    }
+}
+
+impl Layer for Files {
+    /// Takes what the model has seen from its history, since the user may have changed a file
+    /// while the session lay saved. A file that its last call did not show whole counts as changed.
+    fn on_conversation(&self, conversation: &Conversation, _: &Link) {
+        let uses: Vec<_> = conversation.steps().flat_map(Step::tool_uses).collect();
+        let (mut seen, mut spellings) = (HashMap::new(), HashSet::new());
+        for used in uses.into_iter().rev().filter(|used| !used.result.is_error()) {
+            let input = &used.call.input;
+            let text = match used.call.name.as_str() {
+                "read_file" => &used.result.text,
+                "write_file" | "edit_file" => input["content"].as_str().unwrap_or_default(),
+                _ => continue,
+            };
+            let path = input["path"].as_str().filter(|path| spellings.insert(*path));
+            if let Some(path) = path.and_then(|path| self.workspace.writable(path).ok()) {
+                seen.entry(path).or_insert_with(|| Fingerprint::of(text.as_bytes()));
+            }
+        }
+        *self.seen.lock() = seen;
     }
 }

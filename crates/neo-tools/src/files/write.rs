@@ -72,7 +72,7 @@ fn change(files: &Files, path: PathBuf, content: String) -> Result<Change, BoxEr
     };
     if files.is_stale(&path, &old) {
         let advice = "Read it again first, so that the change is not lost.";
-        return Err(format!("{name} has changed since you last read it. {advice}").into());
+        return Err(format!("{name} may have changed since you last read it. {advice}").into());
     }
     let content = unmarked(&content);
     old.admit(content).map_err(|reason| files.cannot("write", &path, reason))?;

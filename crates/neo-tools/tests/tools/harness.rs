@@ -42,7 +42,7 @@ impl Bench {
     }
 
     pub fn with(project: Project, cwd: &str, adjust: impl FnOnce(Agent) -> Agent) -> Self {
-        let Toolkit { tools, jobs } = toolkit(&project, cwd);
+        let Toolkit { tools, jobs, .. } = toolkit(&project, cwd);
         let agent = Agent::new(ScriptedProvider::new([]));
         let client = adjust(agent.tools(tools).layer(jobs.clone()).command(jobs)).start();
         Self { project, client, events: Vec::new() }

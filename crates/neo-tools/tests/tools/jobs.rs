@@ -70,7 +70,7 @@ async fn a_child_left_behind_does_not_hold_the_call_and_ends_with_the_agent() {
 #[tokio::test]
 async fn the_model_is_told_how_its_jobs_stand() {
     let project = Project::plain();
-    let Toolkit { tools, jobs } = toolkit(&project, ".");
+    let Toolkit { tools, jobs, .. } = toolkit(&project, ".");
     let job =
         json!({"command": "until [ -e go ]; do sleep 0.01; done; exit 4", "background": true});
     let provider =
@@ -89,4 +89,21 @@ async fn the_model_is_told_how_its_jobs_stand() {
     while !matches!(client.next_event().await.unwrap(), Event::Indicator { value: None, .. }) {}
     client.run("and now?").await;
     assert!(last_note().unwrap().contains(", exit 4: `until"));
+}
+
+#[tokio::test]
+async fn a_jobs_log_is_capped_and_so_is_the_number_of_jobs() {
+    let mut bench = Bench::new();
+    let job = |command| json!({"command": command, "background": true});
+    let flood = "head -c 20000000 /dev/zero | tr '\\0' x; echo; echo last; sleep 300";
+    let handle = bench.ok("bash", job(flood)).await;
+    let log = || fs::read(log_in(&handle)).unwrap();
+    eventually(|| log().ends_with(b"\nlast\n")).await;
+    assert!(log().len() < 17 << 20);
+
+    for _ in 1..32 {
+        bench.ok("bash", job("sleep 300")).await;
+    }
+    assert!(bench.fails("bash", job("true")).await.starts_with("32 jobs are running"));
+    bench.client.close().await;
 }
