@@ -1,5 +1,6 @@
 //! Lending a project's installed dependencies to a copy of it, so that it builds at once.
 
+use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -10,6 +11,22 @@ use crate::resolve;
 const FOLDERS: [&str; 4] = ["node_modules", ".venv", "venv", "vendor"];
 /// What tools write among the dependencies. The copy gets to make its own.
 const CACHES: [&str; 4] = [".cache", ".tmp", ".vite", ".vite-temp"];
+
+/// The usual names of what builds, tests and installers write.
+const OUTPUTS: &str = "target build dist out obj coverage htmlcov tmp _build .build .coverage \
+                       .gradle .hypothesis .next .nuxt .output .svelte-kit .tox .turbo .DS_Store";
+const OUTPUT_EXTENSIONS: &str = "class egg-info log o pyc tsbuildinfo";
+
+/// Whether a git-ignored `path` is among the dependencies, caches and output that tools make again.
+pub fn is_regenerated(path: &Path) -> bool {
+    let is_among = |names: &str, name: &str| names.split(' ').any(|known| known == name);
+    path.iter().filter_map(OsStr::to_str).any(|name| {
+        FOLDERS.contains(&name)
+            || name.trim_end_matches('_').ends_with("cache")
+            || is_among(OUTPUTS, name)
+            || name.rsplit_once('.').is_some_and(|(_, end)| is_among(OUTPUT_EXTENSIONS, end))
+    })
+}
 
 /// Whether `path` is named as a folder of installed dependencies is.
 pub fn is_folder_of(path: &Path) -> bool {

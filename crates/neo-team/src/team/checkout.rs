@@ -51,6 +51,17 @@ pub(super) struct Sealed {
     pub(super) changes: Changes,
     /// Folders of other repositories, whose contents no commit of this one can hold.
     pub(super) foreign: Vec<PathBuf>,
+    /// What commands made that git ignores, and that no build would make again.
+    pub(super) ignored: Vec<PathBuf>,
+    /// Whether the member committed to its branch and then checked out something else.
+    has_left_commits: bool,
+}
+
+impl Sealed {
+    /// Whether the worktree and its branch hold no work besides `changes`.
+    pub(super) fn is_all(&self) -> bool {
+        self.foreign.is_empty() && self.ignored.is_empty() && !self.has_left_commits
+    }
 }
 
 impl Worktree {
@@ -176,13 +187,18 @@ impl Checkout {
         let is_foreign = |path: &Path| foreign.iter().any(|folder| path.starts_with(folder));
         let nested = stage.fill(written.iter().filter(|path| path.is_relative()), is_foreign)?;
         foreign.extend(nested);
+        let mut ignored = stage.ignored()?;
+        ignored.retain(|path| !dependencies::is_regenerated(path));
+        let left = stage.ask("rev-list", &["-1", &branch, "--not", "HEAD", &worktree.base.commit]);
+        let has_left_commits = !left.is_ok_and(|commits| commits.is_empty());
         let tip = stage.commit(subject, &[&branch])?;
         if tip != worktree.base.commit {
             stage.ask("update-ref", &[&branch, &tip])?;
             // This only keeps `git status` there truthful.
             stage.publish().ok();
         }
-        Ok(Sealed { changes: stage.changes(&worktree.base.commit, tip)?, foreign })
+        let changes = stage.changes(&worktree.base.commit, tip)?;
+        Ok(Sealed { changes, foreign, ignored, has_left_commits })
     }
 
     /// Merges what `scope` covers of `changes` into the project. After a conflict it changes

@@ -50,6 +50,7 @@ pub(super) async fn carry_out(team: Arc<Team>, task: usize, begun: Instant) {
         is_all_in: false,
         strays: Vec::new(),
         foreign: Vec::new(),
+        ignored: Vec::new(),
         turns: 0,
     };
     let (state, detail) = match job.start().await {
@@ -68,6 +69,7 @@ pub(super) async fn carry_out(team: Arc<Team>, task: usize, begun: Instant) {
     for (remark, paths) in [
         ("changed outside its scope", &job.strays),
         ("not merged, as part of another repository", &job.foreign),
+        ("not merged, as git ignores them", &job.ignored),
     ] {
         details.extend((!paths.is_empty()).then(|| format!("{remark}: {}", list(paths))));
     }
@@ -103,6 +105,8 @@ struct Job {
     strays: Vec<String>,
     /// Folders in its worktree that belong to other repositories.
     foreign: Vec<String>,
+    /// Git-ignored files that its commands left in its worktree.
+    ignored: Vec<String>,
     turns: usize,
 }
 
@@ -262,13 +266,14 @@ impl Job {
         let Some((sealed, checkout)) = self.seal().await?.zip(self.team.checkout.clone()) else {
             return Ok(Vec::new());
         };
-        let Sealed { changes, foreign } = sealed;
-        self.foreign = shown(&foreign);
+        let is_all = sealed.is_all();
+        let Sealed { changes, foreign, ignored, .. } = sealed;
+        (self.foreign, self.ignored) = (shown(&foreign), shown(&ignored));
         let scope = self.team.scope(self.team.owner(self.task));
         let files = self.account_for(&changes.files, scope.as_ref());
         let conflicts = try_blocking(move || checkout.deliver(changes, scope.as_ref())).await?;
         let conflicts = shown(&conflicts);
-        self.is_all_in = conflicts.is_empty() && self.strays.is_empty();
+        self.is_all_in = is_all && conflicts.is_empty() && self.strays.is_empty();
         let files = if conflicts.is_empty() { files } else { Vec::new() };
         let merge = Happening::Merge { task: self.task + 1, files, conflicts: conflicts.clone() };
         self.team.recorder.note(self.minder.name(), merge);
@@ -313,7 +318,7 @@ impl Job {
         let (team, task) = (self.team.clone(), self.task);
         if let Some(worktree) = self.worktree.clone() {
             let is_spent = self.is_all_in
-                || matches!(self.seal().await, Ok(Some(it)) if it.changes.files.is_empty());
+                || matches!(self.seal().await, Ok(Some(it)) if it.is_all() && it.changes.files.is_empty());
             if is_spent && try_blocking(move || checkout.remove(&worktree)).await.is_ok() {
                 team.recorder.change(|replay| replay.tasks[task].kept = None);
             }

@@ -60,7 +60,16 @@ impl Stage {
 
     /// The files that differ from the index, and nested repositories with a closing `/`.
     pub(super) fn unstaged(&self) -> Result<Vec<PathBuf>, BoxError> {
-        let args = ["-z", "--modified", "--others", "--exclude-standard"];
+        self.others("--modified")
+    }
+
+    /// The files that git ignores and that are not staged.
+    pub(super) fn ignored(&self) -> Result<Vec<PathBuf>, BoxError> {
+        self.others("--ignored")
+    }
+
+    fn others(&self, kind: &str) -> Result<Vec<PathBuf>, BoxError> {
+        let args = ["-z", kind, "--others", "--exclude-standard"];
         let listing = output(self.command("ls-files").args(args))?;
         let names = listing.split(|byte| *byte == 0).filter(|name| !name.is_empty());
         Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())

@@ -289,3 +289,38 @@ fn two_runs_at_once_both_arrive() {
     });
     assert_eq!(project.read("src/api/cart.js").unwrap(), "one\n2\n3\n4\n5\n6\n7\n8\nnine\n");
 }
+
+#[test]
+fn an_ignored_file_that_a_command_made_is_kept_and_named_unless_a_build_would_make_it_again() {
+    let output = "mkdir -p dist src/__pycache__ node_modules/pad; \
+                  touch dist/a.js src/__pycache__/a.pyc node_modules/pad/a.js run.log";
+    let secret = "echo KEY > .env";
+    for (line, is_kept) in [
+        (format!("{output}; touch a"), false),
+        (format!("{output}; {secret}; touch a"), true),
+        (format!("{secret}; git add -f .env; git commit -qm Key"), true),
+    ] {
+        let project = shop();
+        project.write(".gitignore", ".env\ndist/\n__pycache__/\nnode_modules/\n*.log\n");
+        let run = solo(&project, vec![bash(&line)]).success();
+        assert_eq!(project.read("a").is_some(), line.ends_with("touch a"));
+        assert_eq!(worktrees(&project).len(), usize::from(is_kept), "{line}");
+        if is_kept {
+            assert!(worktrees(&project)[0].join(".env").exists());
+            assert_has(&run.stdout, "as git ignores them: .env\"");
+            assert_has(&run.stderr, "Unmerged work by ann is kept");
+        }
+    }
+}
+
+#[test]
+fn a_worktree_starts_from_the_users_branch_and_a_commit_left_behind_in_it_is_kept() {
+    let project = shop();
+    project.git(["checkout", "--quiet", "-b", "feature"]);
+    project.git(["commit", "--quiet", "--allow-empty", "-m", "Feature"]);
+    let line = "echo a > a; git add a; git commit -qm Mine; git checkout -q --detach HEAD~";
+    let run = solo(&project, vec![bash(line)]).success();
+    let branch = &team_branches(&project)[0];
+    assert_has(&project.git(["log", "--topo-order", "--format=%s", branch]), "Mine\nFeature\n");
+    assert_has(&run.stderr, branch);
+}
