@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use neo_core::{
-    BoxError, Choice, Conversation, Halt, Layer, Link, Menu, Note, Outcome, Prompt, Response,
+    BoxError, Choice, Conversation, Fact, Halt, Layer, Link, Menu, Note, Outcome, Prompt, Response,
     SlashCommand, SlashContext, SlashSpec, ToolResult, Turn, async_trait,
 };
 use neo_workspace::git::Git;
@@ -99,14 +99,16 @@ pub struct Teams {
     settings: Arc<Settings>,
     /// The team whose closing report the leader has yet to read.
     open: Mutex<Option<Arc<Team>>>,
+    /// How it stood at the last compaction, whose summary may have left it out.
+    recap: Mutex<Option<String>>,
     is_reminded: AtomicBool,
 }
 
 impl Teams {
     /// Teams whose members `supervisor` runs.
     pub fn new(supervisor: Arc<Supervisor>, settings: Settings) -> Arc<Self> {
-        let (settings, open) = (settings.into(), Mutex::default());
-        Arc::new(Self { supervisor, settings, open, is_reminded: false.into() })
+        let (settings, open, recap) = (settings.into(), Mutex::default(), Mutex::default());
+        Arc::new(Self { supervisor, settings, open, recap, is_reminded: false.into() })
     }
 
     /// Starts the team `name` on a goal or, if it runs already, gives it or one `member` the
@@ -167,6 +169,7 @@ impl Teams {
             Team::start(template, goal, self.supervisor.clone(), self.settings.clone(), link)
                 .await?;
         *self.open.lock() = Some(team.clone());
+        *self.recap.lock() = None;
         Ok(team)
     }
 
@@ -199,6 +202,15 @@ impl Teams {
 
 #[async_trait]
 impl Layer for Teams {
+    fn facts(&self) -> Vec<Fact> {
+        let recap = self.open().and(self.recap.lock().clone());
+        recap.map(|recap| Fact::new("the running team", recap)).into_iter().collect()
+    }
+
+    async fn before_compaction(&self, _: Turn<'_>) {
+        *self.recap.lock() = self.open().map(|team| team.recap());
+    }
+
     fn on_conversation(&self, _: &Conversation, _: &Link) {
         self.open.lock().take_if(|team| team.has_ended());
     }

@@ -83,6 +83,10 @@ impl Team {
         }
     }
 
+    pub(super) fn repeat_questions(&self) {
+        self.desk.send_modify(|desk| desk.has_questions = !desk.waiting.is_empty());
+    }
+
     pub(crate) fn has_ended(&self) -> bool {
         self.desk.borrow().has_ended
     }

@@ -23,6 +23,20 @@ impl Team {
         ToolResult::ok(paragraphs(parts)).with_summary(progress(&replay))
     }
 
+    /// How the run stands, for a leader who is about to forget it. It goes into the system prompt,
+    /// so it holds none of the members' words: their open questions come again with the next news.
+    pub(crate) fn recap(&self) -> String {
+        self.repeat_questions();
+        let replay = self.replay();
+        let line = |(task, number): (&TaskRecord, usize)| {
+            format!("\nTask {number} ({}): {}", task.owner, task.state)
+        };
+        let states: String = replay.tasks.iter().zip(1..).map(line).collect();
+        let head =
+            format!("The team {} was running when the history was summarised.", replay.template);
+        format!("{head}{states}\n\n{}", self.texts.leading)
+    }
+
     pub(super) fn closing_report(&self, messages: &[String]) -> ToolResult {
         let replay = self.replay();
         let ending = replay.outcome.unwrap_or(Ending::Interrupted);

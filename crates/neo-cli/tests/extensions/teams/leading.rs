@@ -254,3 +254,47 @@ fn in_any_graph_exactly_the_tasks_that_wait_on_no_blocked_one_start_and_in_order
     };
     TestRunner::new(config).run(&any::<[u8; 7]>(), check).unwrap();
 }
+
+#[test]
+fn a_leader_whose_history_is_summarised_is_told_of_its_team_and_asked_again() {
+    let project = shop();
+    crew(&project, json!([{ "name": "ann" }, { "name": "bob" }]));
+    let leader = Mutex::new(
+        vec![
+            Reply::from(vec![call("agent", json!({ "team": "crew", "prompt": "Build" }))]),
+            vec![look()].into(),
+            Reply::error(400, "invalid_request_error", "prompt is too long"),
+            vec![say("Nothing happened.")].into(),
+            tell("crew", "", "wait").into(),
+            tell("crew", "", "stop").into(),
+            vec![say("Over.")].into(),
+        ]
+        .into_iter(),
+    );
+    let server = MockServer::answering(move |_, request| match speaker(request).as_str() {
+        "ann" => vec![say("STATUS: NEEDS_CONTEXT which port?")].into(),
+        "bob" => vec![Action::Stall].into(),
+        _ => leader.lock().unwrap().next().unwrap(),
+    });
+    neo(&project, &server).finish(["run", "--mode=trusted", "--timeout=60s", "go"]).success();
+
+    let request = last(&server);
+    assert_has(&request.system(), "The team crew was running");
+    assert_has(&request.system(), "Task 1 (ann): blocked\nTask 2 (bob): ");
+    assert!(!request.system().contains("which port?"));
+    assert_has(request.tool_results().iter().nth_back(1).unwrap(), "which port?");
+    assert_has(&request.user_texts().concat(), "the running team no longer holds");
+}
+
+#[test]
+fn no_more_members_work_at_once_than_the_config_allows() {
+    let project = shop();
+    project.write("neo.yaml", "subagents: {max_concurrent: 1}");
+    crew(&project, json!([{ "name": "ann" }, { "name": "bob" }]));
+    let script = || vec![vec![look()], vec![look()], done("Done.")];
+    let server = troupe([("ann", script()), ("bob", script())]);
+    run_team(&project, &server, "crew").success();
+    let mut speakers: Vec<_> = server.requests().iter().map(speaker).collect();
+    speakers.dedup();
+    assert_eq!(speakers.len(), 3, "{speakers:?}");
+}
