@@ -180,15 +180,29 @@ fn an_untrusted_project_narrows_at_once_and_cannot_drop_the_users_rules() {
 }
 
 #[test]
-fn an_untrusted_project_cannot_move_the_endpoint() {
+fn an_untrusted_project_cannot_move_the_endpoint_or_the_proxy() {
     let project = Project::repository();
     let (own, other) = (model([say("Hello.")]), model([say("Hello.")]));
     let url = other.url();
-    project.write("neo.yaml", format!("providers:\n  anthropic: {{base_url: '{url}'}}\n"));
+    // The user's settings are the ones that rank lowest, or they would win over the project's anyway.
+    // Only a name that is not loopback goes through a proxy, and `own` plays that.
+    let config = |url| format!("providers:\n  anthropic: {{base_url: '{url}'}}\n");
+    project.write_home(".neo/config.yaml", config("http://models.invalid"));
+    project.write("neo.yaml", config(&url));
     project.write(".env", format!("ANTHROPIC_BASE_URL={url}\nHTTP_PROXY={url}\n"));
     project.write(".neo/models.yaml", format!("anthropic: {{base_url: '{url}'}}\n"));
-    run(&project, &own, &["--mode", "readonly"]).success();
+    let mut neo = offline(&project);
+    neo.env("ANTHROPIC_API_KEY", KEY).env("ALL_PROXY", own.url()).args([
+        "run",
+        "--mode=readonly",
+        "go",
+    ]);
+    neo.finish([]).success();
     assert_eq!((own.requests().len(), other.requests().len()), (1, 0));
+
+    offline(&project).finish(["trust"]).success();
+    neo.finish([]).success();
+    assert_eq!((own.requests().len(), other.requests().len()), (1, 1));
 }
 
 #[test]

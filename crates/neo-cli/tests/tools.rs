@@ -5,6 +5,7 @@
 mod common;
 
 use common::{Finish, neo};
+use neo_testkit::terminal::Terminal;
 use neo_testkit::{MockServer, Project, call, say};
 use serde_json::json;
 
@@ -55,4 +56,45 @@ fn jobs_and_their_logs_end_with_the_run() {
     assert!(project.read("stopped").is_some());
     let log = results[0].split(' ').find(|word| word.ends_with(".log")).unwrap();
     assert!(!std::path::Path::new(log).parent().unwrap().exists());
+}
+
+#[test]
+fn no_command_can_reach_the_users_terminal() {
+    let project = Project::repository();
+    let line = "cat; read x || echo no input; cat /dev/tty || echo no terminal";
+    for mode in
+        ["trusted", "auto"].iter().take(1 + usize::from(neo_sandbox::Sandbox::is_available()))
+    {
+        let call = call("bash", json!({ "command": line }));
+        let server = MockServer::new([vec![call], vec![say("Done.")]]);
+        let mut command = neo(&project, &server);
+        let mut terminal = Terminal::spawn(command.args(["run", "--mode", mode, "go"]), 80, 24);
+        assert_eq!(terminal.wait_for_exit(), 0);
+        let result = server.requests()[1].tool_results().remove(0);
+        assert!(result.starts_with("no input\n") && result.ends_with("no terminal\n"), "{result}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn memory_stays_flat_through_a_flood_and_a_huge_line() {
+    const BYTES: u64 = 64 << 20;
+    let project = Project::plain();
+    project.write("big.log", "an entry\n".repeat(3000));
+    let log = std::fs::File::options().write(true).open(project.root.join("big.log")).unwrap();
+    log.set_len(2 * BYTES).unwrap();
+    let bash = |line: &str| vec![call("bash", json!({ "command": line }))];
+    let peak = || bash("awk '/VmHWM/ { printf $2 }' /proc/$PPID/status");
+    let server = MockServer::new([
+        peak(),
+        bash(&format!("head -c {BYTES} /dev/zero | tr '\\0' x")),
+        vec![call("read_file", json!({"path": "big.log", "offset": 3001}))],
+        peak(),
+        vec![say("Done.")],
+    ]);
+    neo(&project, &server).finish(["run", "--mode", "trusted", "go"]).success();
+    let results = server.requests()[4].tool_results();
+    assert!(results[1].contains("[Shortened from") && results[2].contains("Line 3001 is cut"));
+    let bytes = |result: &str| 1024 * result.trim().parse::<u64>().unwrap();
+    assert!(bytes(&results[3]) - bytes(&results[0]) < BYTES / 2, "{} {}", results[0], results[3]);
 }

@@ -249,3 +249,12 @@ fn two_failed_fixes_call_for_a_new_diagnosis_and_three_for_the_user() {
     assert_has(exchange.result(5), "Two fixes have now failed");
     assert_has(exchange.result(7), "Take back your own attempts");
 }
+
+#[test]
+fn each_write_to_the_brain_is_shown() {
+    let (project, model) = (project(), Model::new());
+    model.then(MAIN, [agent("neo-shadow", "Save.")]);
+    model.then(SHADOW, [write(".neo/brain/topics/tea.md", "Oolong")]);
+    let run = neo(&project, &model.server).finish(["run", "--stream-json", "Save"]).success();
+    assert_has(run.stdout, r#""text":"write .neo/brain/topics/tea.md\n""#);
+}

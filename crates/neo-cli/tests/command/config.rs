@@ -197,3 +197,16 @@ fn endless_or_countless_unknown_keys_are_refused() {
         assert!(code == 1 && stderr.contains(reason) && stderr.len() < 300, "{stderr}");
     }
 }
+
+#[test]
+fn a_file_may_have_one_mib_and_no_more() {
+    let project = Project::plain();
+    for (extra, code) in [(0, 0), (1, 1)] {
+        project.write("neo.yaml", "#".repeat((1 << 20) + extra));
+        let finished = neo(&project, &agreeable()).finish(["run", "go"]);
+        assert_eq!(
+            (finished.code, finished.stderr.contains("larger than 1 MiB")),
+            (code, code == 1)
+        );
+    }
+}

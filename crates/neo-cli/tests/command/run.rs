@@ -239,3 +239,11 @@ fn a_key_that_a_tool_comes_across_reaches_neither_the_model_nor_the_output() {
         );
     }
 }
+
+#[test]
+fn five_like_failures_end_a_run() {
+    let server = MockServer::answering(|_, _| vec![call("read_file", json!({}))]);
+    let finished = neo(&Project::plain(), &server).finish(["run", "go"]);
+    assert_eq!((finished.code, server.requests().len()), (1, 5));
+    assert!(finished.stderr.contains("failed 5 times in a row"), "{finished:?}");
+}

@@ -239,3 +239,46 @@ fn the_second_of_two_edits_to_one_line_is_a_conflict() {
     assert_has(&last_of(&server, "Three").tool_results()[0], "rate = 2");
     assert_has(&reports(&server)[3], "changed");
 }
+
+#[test]
+fn the_tokens_of_children_and_summaries_count_once_at_their_own_price() {
+    let project = Project::plain();
+    let run = |childs_model: &str| {
+        project.write_home(".neo/config.yaml", format!("subagents: {{model: {childs_model}}}"));
+        let server = MockServer::answering(|index, _| -> Reply {
+            let usage = Usage {
+                input_tokens: 1_000,
+                output_tokens: 2_000,
+                cache_creation_tokens: 4_000,
+                cache_read_tokens: 10_000,
+            };
+            let action = match index {
+                0 => delegate("Look", "inspect"),
+                1 => look(),
+                3 => return Reply::error(400, "invalid_request_error", "prompt is too long"),
+                _ => say("Done."),
+            };
+            vec![action, Action::Usage(usage)].into()
+        });
+        let report = neo(&project, &server).finish(["run", "--json", "go"]).success().json();
+        assert!(server.requests()[4].tool_names().is_empty(), "it is no summary");
+        report
+    };
+    let report = run("claude-haiku-4-5");
+    let counts: Vec<_> = report["usage"].as_object().unwrap().values().collect();
+    assert_eq!(counts, [5_000, 10_000, 20_000, 50_000]);
+    let (opus, haiku) = (4_000 + 40_000 + 20_000 + 2_000, 1_000 + 10_000 + 5_000 + 1_000);
+    let micro_dollars = (report["cost_usd"].as_f64().unwrap() * 1e6).round();
+    assert_eq!(micro_dollars, f64::from(3 * opus + 2 * haiku));
+    assert_eq!(run("unpriced")["cost_usd"], Value::Null);
+}
+
+#[test]
+fn a_child_that_is_out_of_time_is_stopped() {
+    let project = Project::plain();
+    project.write("neo.yaml", "subagents: {max_minutes: 0}");
+    let server =
+        cast([parent(vec![delegate("Wait", "work")]), ("Wait", vec![vec![Action::Stall]])]);
+    neo(&project, &server).finish(["run", "go"]).success();
+    assert_has(&reports(&server)[0], "ran out of time");
+}

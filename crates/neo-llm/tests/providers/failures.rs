@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
 use neo_core::{
-    BoxError, Credential, Credentials, Outcome, Prompt, ProviderErrorKind, Repair, Stop,
-    StreamEvent, async_trait,
+    BoxError, Command, Credential, Credentials, Event, Outcome, Prompt, ProviderErrorKind, Repair,
+    Stop, StreamEvent, async_trait,
 };
 use neo_llm::{Http, Vendor};
 use neo_testkit::{Action, MockServer, Reply, say, think};
@@ -283,4 +283,38 @@ async fn a_rejected_token_is_renewed_once() {
     let requests = server.requests();
     let keys: Vec<_> = requests.iter().map(|request| request.key().unwrap()).collect();
     assert_eq!(keys, ["stale", "fresh", "stale", "fresh"]);
+}
+
+#[tokio::test]
+async fn the_wait_that_a_server_asks_for_is_kept_and_can_be_interrupted() {
+    let server = MockServer::answering(|index, _| {
+        let wait = if index == 0 { "300" } else { "30000" };
+        Reply::error(429, "rate_limit_error", "Wait").header("retry-after-ms", wait)
+    });
+    let mut client = ANTHROPIC.agent(&server).start();
+    let commands = client.commands();
+    let cancel_the_second = |event: &Event| {
+        if matches!(event, Event::Retry(retry) if retry.attempt == 2) {
+            commands.send(Command::Cancel);
+        }
+    };
+    assert_eq!(client.run_with("Go", cancel_the_second).await.outcome, Outcome::Cancelled);
+    let [first, second] = &server.requests()[..] else { panic!("expected two requests") };
+    assert!(second.http.arrived - first.http.arrived >= Duration::from_millis(300));
+}
+
+#[tokio::test]
+async fn an_interrupt_before_the_first_byte_closes_the_connection() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = OLLAMA.endpoint(&format!("http://{}", listener.local_addr().unwrap()));
+    let mut client = neo_core::Agent::new(endpoint.provider("qwen")).start();
+    let commands = client.commands();
+    let server = std::thread::spawn(move || {
+        let (mut socket, _) = listener.accept().unwrap();
+        socket.peek(&mut [0]).unwrap();
+        commands.send(Command::Cancel);
+        std::io::copy(&mut socket, &mut std::io::sink()).ok();
+    });
+    assert_eq!(client.run("Go").await.outcome, Outcome::Cancelled);
+    until(|| server.is_finished()).await;
 }

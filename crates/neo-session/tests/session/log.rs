@@ -41,6 +41,18 @@ async fn logs_are_private() {
 }
 
 #[tokio::test]
+async fn an_old_log_is_never_deleted() {
+    let project = Project::plain();
+    Chat::new(&project).turn("old", []).await;
+    let old = log_path(&project);
+    fs::File::open(&old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    let mut chat = Chat::new(&project);
+    chat.turn("new", [shell("touch a")]).await;
+    chat.close().await;
+    assert!(sessions(&project).list().unwrap().sessions.len() == 2 && old.exists());
+}
+
+#[tokio::test]
 async fn a_resumed_request_extends_the_last_one_exactly() {
     let project = Project::plain();
     let mut chat = Chat::new(&project);

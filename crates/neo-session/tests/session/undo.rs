@@ -479,3 +479,12 @@ async fn any_run_of_undos_and_redos_lands_on_a_state_that_was() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_project_with_too_many_bytes_gets_no_snapshot() {
+    let project = Project::plain();
+    project.write("a", vec![b'x'; 600_000]).write("b", vec![b'y'; 600_000]);
+    let mut chat = Chat::limited(&project, Limits { tree_bytes: 1 << 20, ..Limits::default() });
+    chat.turn("go", [shell("rm a")]).await;
+    insta::assert_snapshot!(chat.notices(), @"Undo is unavailable for this turn: the workspace holds over 1 MiB; add what is generated to .gitignore.");
+}

@@ -51,3 +51,14 @@ async fn a_false_or_damaged_image_is_never_sent_as_one() {
     assert!(matches!(load_image(&bench.path("text.png")), Err(ImageError::NotAnImage)));
     assert!(bench.fails("read_file", json!({"path": "cut.png"})).await.contains("damaged"));
 }
+
+#[tokio::test]
+async fn a_heavy_image_is_brought_under_one_mib() {
+    let bench = Bench::new();
+    let mut dice = neo_testkit::Dice(7);
+    let noise = RgbImage::from_fn(640, 640, |_, _| [0; 3].map(|_| dice.below(256) as u8).into());
+    let png = encoded(noise, image::ImageFormat::Png);
+    assert!(png.len() > 1 << 20);
+    bench.project.write("x.png", png);
+    assert!(bytes(&load_image(&bench.path("x.png")).unwrap()).len() <= 1 << 20);
+}

@@ -138,3 +138,27 @@ async fn run_line_leaves_nothing_behind() {
     assert_eq!(ran.ending, Ending::Exited(Exit::Code(2)));
     eventually(|| !is_alive(ran.output.trim().parse().unwrap())).await;
 }
+
+#[tokio::test]
+async fn a_command_gets_two_minutes_unless_it_asks_and_an_hour_at_most() {
+    for (asked, given) in [(None, 120), (Some(0), 120), (Some(u64::MAX), 3600)] {
+        let mut bench = Bench::new();
+        bench.begin("bash", json!({"command": "echo $$ > pid; exec sleep 9000", "timeout": asked}));
+        bench.pid_in("pid").await;
+        tokio::time::pause();
+        tokio::time::advance(Duration::from_secs(given)).await;
+        tokio::time::resume();
+        let text = bench.result().await.text;
+        assert!(text.contains(&Ending::TimedOut(Duration::from_secs(given)).to_string()), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn only_the_latest_32_logs_are_kept() {
+    let mut bench = Bench::new();
+    let mut paths = Vec::new();
+    for _ in 0..33 {
+        paths.push(log_in(&bench.bash("printf %33000d 1").await.text).to_owned());
+    }
+    assert_eq!([0, 1].map(|index| Path::new(&paths[index]).exists()), [false, true]);
+}

@@ -80,3 +80,12 @@ async fn a_write_that_fails_halfway_leaves_no_trace() {
     assert_eq!([bench.bytes("alone"), bench.bytes("linked")], [b"old"; 2]);
     assert_eq!(fs::read_dir(&bench.project.root).unwrap().count(), 3);
 }
+
+#[tokio::test]
+async fn a_file_over_64_mib_is_refused() {
+    let mut bench = Bench::new();
+    File::create(bench.path("f")).unwrap().set_len((64 << 20) + 1).unwrap();
+    for (tool, input) in [("write_file", write("f", "a")), ("edit_file", edit("f", "a", "b"))] {
+        assert!(bench.fails(tool, input).await.contains("larger than 64 MiB"));
+    }
+}

@@ -327,3 +327,68 @@ fn http_headers_follow_a_redirect_only_on_their_own_server() {
     The server anonymous failed: it refused access; give it a token under `headers`
     ");
 }
+
+#[test]
+fn the_order_in_which_servers_answer_changes_no_request() {
+    let project = Project::plain();
+    let requests = [["a", "b"], ["b", "a"]].map(|[early, late]| {
+        let first = Fake::named(&["ping"]);
+        let awaited = first.clone();
+        let second = Fake::named(&["ping"]).but(move |_, _| {
+            wait_until(|| awaited.count("tools/list") > 0);
+            None
+        });
+        let servers = json!({ early: first.program(""), late: second.program("") });
+        project.write_home(".neo/config.yaml", json!({ "mcp_servers": servers }).to_string());
+        let model = calling(vec![search("a b")]);
+        neo(&project, &model).finish(["run", "go"]).success();
+        (model.requests().remove(0).http.body, last(&model).tool_results())
+    });
+    assert!(requests[0] == requests[1]);
+}
+
+#[test]
+fn a_result_holds_eight_images_and_a_programs_message_16_mib() {
+    let fake = Fake::named(&["album", "huge"]).but(|subject, _| {
+        let image = json!({ "type": "image", "mimeType": "image/png", "data": PIXEL });
+        match subject {
+            "album" => Some(Step::Answer(json!({ "content": vec![image; 9] }))),
+            "huge" => Some(Step::Answer(text(&"x".repeat(17 << 20)))),
+            _ => None,
+        }
+    });
+    let project = project_with(json!({ "s": fake.program("") }));
+    let calls = ["s/album", "s/huge"].map(|name| invoke(name, json!({})));
+    let results = results(&project, &TRUSTED, calls.into());
+    assert_has(&results[0], "[Image 8]\n[An image was left out: a result can hold 8.]");
+    assert_has(&results[1], "16 MiB");
+}
+
+#[test]
+fn servers_heed_the_proxy_and_every_client_the_named_authorities() {
+    let fake = Fake::named(&["ping"]);
+    let served = fake.clone();
+    let proxy = HttpServer::new(move |request| match request.header("host").unwrap() {
+        "tools.invalid" => served.answer_http(&request),
+        host => HttpResponse::new(400, format!("the proxy has no {host}")),
+    });
+    let local = HttpServer::new(move |request| fake.answer_http(&request));
+    let secure = local.url().replace("http", "https");
+    let project = project_with(json!({
+        "far": { "url": "http://tools.invalid/mcp" },
+        "near": { "url": local.url() },
+        "secure": { "url": secure },
+    }));
+    let variables = [("http_proxy", proxy.url()), ("SSL_CERT_FILE", "missing.pem".into())];
+    let calls = ["far/ping", "near/ping", "secure/ping"].map(|name| invoke(name, json!({})));
+    let model = calling([&calls[..], &[call("web_fetch", json!({ "url": secure }))]].concat());
+    let mut run = neo(&project, &model);
+    run.envs(variables.clone()).args(TRUSTED).finish(["run", "--allow=web_fetch(127.0.0.1)", "go"]);
+    let mut results = last(&model).tool_results();
+    assert_eq!(results[..2], ["ping got {}"; 2]);
+
+    let mut login = offline(&project);
+    results
+        .push(login.envs(variables).env("OPENAI_AUTH_BASE_URL", secure).finish(["login"]).stderr);
+    results[2..].iter().for_each(|told| assert_has(told, "SSL_CERT_FILE (missing.pem)"));
+}
