@@ -1,10 +1,13 @@
 //! The loop that joins the chat to the terminal and the engine.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::io;
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use crossterm::event::Event;
+use futures_util::FutureExt;
 use neo_core::Client;
 use tokio::task::yield_now;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -36,19 +39,34 @@ pub async fn chat(
     let is_editing = Cell::new(false);
     let stopped = async { while stop().await == Stop::Interrupt && is_editing.get() {} };
     let conversation = converse(&mut app, &mut client, &mut console, &options, &is_editing);
-    let ended = tokio::select! {
-        biased;
-        () = stopped => Ended::Stopped,
-        // The terminal can only fail by going away.
-        ended = conversation => ended.unwrap_or(Ended::Stopped),
+    let session = async {
+        tokio::select! {
+            biased;
+            () = stopped => Ended::Stopped,
+            // The terminal can only fail by going away.
+            ended = conversation => ended.unwrap_or(Ended::Stopped),
+        }
     };
+    let ended = AssertUnwindSafe(session).catch_unwind().await.map_err(|panic| crash(&*panic));
     let is_saved = match ended {
-        Ended::Stopped => timeout(GRACE, wind_down(&mut app, &mut client)).await.is_ok(),
-        ended => ended == Ended::Quit,
+        Ok(Ended::Quit) => true,
+        Ok(Ended::Unsaved) => false,
+        Ok(Ended::Stopped) | Err(_) => {
+            timeout(GRACE, wind_down(&mut app, &mut client)).await.is_ok()
+        }
     };
     app.keep_drafts();
     console.draw(Frame { record: app.farewell(is_saved), ..Frame::default() }, console.size()).ok();
-    Ok(ended)
+    ended
+}
+
+/// What a panic prints is erased with the live rows, so its message has to be told again.
+fn crash(panic: &(dyn Any + Send)) -> io::Error {
+    let message = panic.downcast_ref::<String>().map(String::as_str);
+    let message = message.or(panic.downcast_ref().copied()).unwrap_or("no reason given");
+    io::Error::other(format!(
+        "the chat crashed ({message}); `up` in the next one brings back any draft"
+    ))
 }
 
 async fn converse(

@@ -47,7 +47,7 @@ fn picture(terminal: &Terminal) -> String {
 }
 
 #[test]
-fn a_panic_restores_the_terminal() {
+fn a_panic_restores_the_terminal_keeps_the_draft_and_says_why() {
     let project = Project::plain();
     let program = async {
         let options = Options {
@@ -60,7 +60,7 @@ fn a_panic_restores_the_terminal() {
             look: LOOK,
             editor: None,
             environment: Vec::new(),
-            history_file: None,
+            history_file: Some("./history".into()),
             first_message: None,
             load_image: Arc::new(|_| Err("no images".into())),
             redact: Arc::new(|text| text.into()),
@@ -72,11 +72,13 @@ fn a_panic_restores_the_terminal() {
         neo_tui::chat(Agent::new(ScriptedProvider::new([])).start(), options, crash).await.unwrap();
     };
     let Some(mut terminal) = in_terminal(&project, 80, program) else { return };
-    terminal.wait_for("Describe a task").press("\x0f").wait_for("q close");
+    terminal.wait_for("Describe a task").press("unsent\x0f").wait_for("q close");
     assert!(!terminal.is_restored());
     project.write("crash", "");
     assert_ne!(terminal.wait_for_exit(), 0);
     assert!(terminal.is_restored());
+    assert!(terminal.emulator().text().contains("the chat crashed (on cue)"));
+    assert!(project.read("history").unwrap().contains("unsent"));
 }
 
 async fn set_up() {
