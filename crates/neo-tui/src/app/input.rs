@@ -25,6 +25,8 @@ const DOUBLE_PRESS: Duration = Duration::from_secs(1);
 pub enum Chord {
     CtrlX,
     Esc(Instant),
+    /// An esc that was meant to stop something. More of them in a row must not open `/rewind`.
+    Stop(Instant),
 }
 
 impl App {
@@ -156,14 +158,7 @@ impl App {
             Ctrl('e') if !after_ctrl_x => self.composer.press(key),
             Ctrl('g' | 'e') => self.effects.push(Effect::Edit(self.composer.saved().text)),
             Ctrl('x') => self.chord = Some(Chord::CtrlX),
-            Bare(Esc) if is_asked => self.answer(Answer::No),
-            Bare(Esc) if self.stop() => {}
-            Bare(Esc) if self.composer.is_empty() && self.busy_since().is_none() => match chord {
-                Some(Chord::Esc(at)) if at.elapsed() < DOUBLE_PRESS => {
-                    self.ask("/rewind", Asked::Chosen(None))
-                }
-                _ => self.chord = Some(Chord::Esc(Instant::now())),
-            },
+            Bare(Esc) => self.chord = self.escape(chord),
             Bare(Tab) if is_asked && !self.composer.is_empty() => self.approvals.toggle_focus(),
             Bare(Tab) => self.steps.toggle(),
             Shifted(Tab) => self.cycle_mode(),
@@ -182,6 +177,22 @@ impl App {
             Ctrl('d') if self.composer.is_empty() => self.offer_to_quit('d'),
             key => self.composer.press(key),
         }
+    }
+
+    /// Denies, stops or, the second time in a row, rewinds. Gives what that makes of the next key.
+    fn escape(&mut self, chord: Option<Chord>) -> Option<Chord> {
+        match chord {
+            _ if self.approvals.current().is_some() => self.answer(Answer::No),
+            _ if self.busy_since().is_some() => drop(self.stop()),
+            _ if !self.composer.is_empty() => return None,
+            Some(Chord::Stop(at)) if at.elapsed() < DOUBLE_PRESS => {}
+            Some(Chord::Esc(at)) if at.elapsed() < DOUBLE_PRESS => {
+                self.ask("/rewind", Asked::Chosen(None));
+                return None;
+            }
+            _ => return Some(Chord::Esc(Instant::now())),
+        }
+        Some(Chord::Stop(Instant::now()))
     }
 
     async fn paste(&mut self, text: &str) {

@@ -36,6 +36,17 @@ fn hammering_ctrl_c_only_stops_the_turn() {
 }
 
 #[test]
+fn hammering_esc_only_stops_the_turn() {
+    let mut chat = Chat::new();
+    chat.begin("Go").press([ESC]).end(Outcome::Cancelled);
+    for _ in 0..5 {
+        chat.wait(300).press([ESC]);
+    }
+    assert_eq!(chat.sent(), [Command::Cancel]);
+    assert_eq!(chat.wait(1_000).press([ESC, ESC]).sent(), [slash("rewind", "")]);
+}
+
+#[test]
 fn quitting_mid_turn_waits_unless_asked_again() {
     let mut chat = Chat::new();
     chat.begin("Go").hear(Event::Question(may_run(1, "make"))).press([CTRL_D, CTRL_D]);
