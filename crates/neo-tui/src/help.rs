@@ -24,8 +24,8 @@ const KEYS: [(&str, &str); 14] = [
     ("ctrl+c", "stop, clear, then quit"),
 ];
 
-pub fn own_commands() -> Vec<SlashSpec> {
-    vec![
+pub fn own_commands() -> [SlashSpec; 3] {
+    [
         SlashSpec::new("help", "", "List the commands and keys"),
         SlashSpec::new("copy", "", "Copy the last reply, or code from it"),
         SlashSpec::new("quit", "", "Save and leave"),

@@ -35,7 +35,12 @@ impl App {
             }
             Event::Indicator { name, value: None } => drop(self.footer.indicators.remove(&name)),
             Event::Commands { commands } => {
-                self.completion.set_commands([commands, help::own_commands()].concat());
+                // A family such as /neo:… would push the everyday commands far down the list.
+                let (families, single): (Vec<_>, _) =
+                    commands.into_iter().partition(|command| command.name.contains(':'));
+                let [help, copy, quit] = help::own_commands();
+                self.completion
+                    .set_commands([vec![help], single, vec![copy, quit], families].concat());
             }
             Event::History { messages } => {
                 (self.pager, self.steps) = (None, Steps::default());

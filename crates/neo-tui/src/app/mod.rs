@@ -117,7 +117,7 @@ impl App {
             window: Window::default(),
             options,
         };
-        app.completion.set_commands(help::own_commands());
+        app.completion.set_commands(help::own_commands().into());
         app.record.print(opening(&app.options, size.width));
         std::mem::take(&mut app.options.warnings).iter().for_each(|text| app.warn(text));
         app

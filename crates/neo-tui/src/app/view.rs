@@ -19,6 +19,7 @@ impl App {
     pub fn frame(&mut self) -> Frame {
         self.update_title();
         if let Some(pager) = &mut self.pager {
+            pager.set_running(self.turn.iter().flat_map(|turn| turn.unfolded(self.size.width)));
             return pager.frame(
                 self.record.entries(),
                 self.size,

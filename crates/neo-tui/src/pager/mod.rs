@@ -23,6 +23,7 @@ pub struct Pager {
     top: Option<Place>,
     size: Size,
     rendered: HashMap<usize, Vec<Line>>,
+    running: Vec<Line>,
     /// How many entries there were at the last look.
     known: usize,
     search: Search,
@@ -47,10 +48,17 @@ impl Pager {
         Self { own: Some(entries), top: Some((0, 0)), size, ..Self::default() }
     }
 
+    /// Has these rows, of the calls in flight, follow the record.
+    pub fn set_running(&mut self, rows: impl Iterator<Item = Line>) {
+        if self.own.is_none() {
+            self.running = rows.collect();
+        }
+    }
+
     /// Takes input, and says whether the pager stays open.
     pub fn input(&mut self, input: &Input, record: &[Entry]) -> bool {
         let entries = self.own.as_deref().unwrap_or(record);
-        let mut pages = Pages::new(entries, &mut self.rendered, self.size);
+        let mut pages = Pages::new(entries, &self.running, &mut self.rendered, self.size);
         let top = pages.clamp(self.top);
         let search = &mut self.search;
         search.miss = None;
@@ -126,7 +134,7 @@ impl Pager {
         self.rendered.retain(|index, _| is_same_width && (self.own.is_some() || *index < stable));
         (self.size, self.known) = (size, entries.len());
 
-        let mut pages = Pages::new(entries, &mut self.rendered, size);
+        let mut pages = Pages::new(entries, &self.running, &mut self.rendered, size);
         let (mut live, mut next) = (Vec::new(), Some(pages.clamp(self.top)));
         while let Some(place) = next.filter(|_| live.len() < pages.height) {
             live.push(highlight(pages.row(place), &self.search.query));

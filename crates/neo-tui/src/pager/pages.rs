@@ -12,6 +12,8 @@ pub type Place = (usize, usize);
 
 pub struct Pages<'a> {
     entries: &'a [Entry],
+    /// These count as rows of the last entry.
+    running: &'a [Line],
     rendered: &'a mut HashMap<usize, Vec<Line>>,
     width: usize,
     pub height: usize,
@@ -20,10 +22,17 @@ pub struct Pages<'a> {
 impl<'a> Pages<'a> {
     pub fn new(
         entries: &'a [Entry],
+        running: &'a [Line],
         rendered: &'a mut HashMap<usize, Vec<Line>>,
         size: Size,
     ) -> Self {
-        Self { entries, rendered, width: size.width, height: size.height.saturating_sub(1) }
+        Self {
+            entries,
+            running,
+            rendered,
+            width: size.width,
+            height: size.height.saturating_sub(1),
+        }
     }
 
     /// An entry's rows, with the gap that follows it. There is always at least one.
@@ -34,6 +43,10 @@ impl<'a> Pages<'a> {
                 lines.into_iter().flatten().flat_map(|line| rows::chop(line, self.width)).collect();
             let pair = self.entries.get(index).zip(self.entries.get(index + 1));
             let is_apart = pair.is_some_and(|(entry, next)| entry.is_apart_from(next));
+            if pair.is_none() && !self.running.is_empty() {
+                rows.push(Line::default());
+                rows.extend_from_slice(self.running);
+            }
             rows.extend((is_apart || rows.is_empty()).then(Line::default));
             rows
         })
@@ -82,7 +95,7 @@ impl<'a> Pages<'a> {
     ) -> impl Iterator<Item = Vec<Place>> {
         let (query, entries) = (query.to_ascii_lowercase(), self.entries);
         among.map(move |index| {
-            if query.is_empty() || !entries.get(index).is_some_and(|entry| entry.may_show(&query)) {
+            if query.is_empty() || (index + 1 < entries.len() && !entries[index].may_show(&query)) {
                 return Vec::new();
             }
             let text = |row| rows::text_of(row).to_ascii_lowercase();

@@ -85,3 +85,13 @@ fn a_command_that_its_receipt_cuts_short_is_whole_in_the_pager() {
     chat.shows("run    cargo test --workspace --features").lacks(command);
     chat.press([PAGER]).shows(command);
 }
+
+#[test]
+fn the_pager_follows_the_calls_in_flight() {
+    let (mut chat, run, agent) = (Chat::new(), call("run", "make"), call("agent", "Audit"));
+    chat.begin("Go").start(&run).start(&agent).output(&run, "1\n2\n3\n4\n5\n").press([PAGER]);
+    chat.output(&agent, "read tax.rs").output(&agent, "read cart.rs");
+    chat.shows("make · running\n    │ 1\n").shows("│ read tax.rs\n    │ read cart.rs");
+    chat.write("/tax.rs\r").shows("q close");
+    chat.finish(&run, ToolResult::ok("Made.")).shows("✓ run    make").lacks("make · running");
+}

@@ -8,12 +8,12 @@ use tokio::time::Instant;
 
 use super::Turn;
 use crate::record::receipt::{self, AGENT, Receipt};
-use crate::rows::{Line, ROOMY, Span};
+use crate::rows::{self, Line, ROOMY, Span};
 use crate::spinner::{self, PATIENCE};
-use crate::theme::{ATTENTION, accent, quiet, span};
+use crate::theme::{ATTENTION, accent, plain, quiet, span};
 
 const TAIL_ROWS: usize = 4;
-const TAIL_BYTES: usize = 4096;
+const TAIL_BYTES: usize = 32 * 1024;
 const ACTIVITY_BYTES: usize = 256 * 1024;
 const QUIET_AFTER: Duration = Duration::from_secs(30);
 
@@ -106,6 +106,19 @@ impl Turn {
         rows.chain((shown < all).then(|| quiet(format!("  +{} more", all - shown)).into()))
             .collect()
     }
+
+    /// The calls in flight with all that is kept of their output, for the pager.
+    pub fn unfolded(&self, width: usize) -> Vec<Line> {
+        let rows = self.running.iter().flat_map(|call| {
+            let heading =
+                receipt::heading(accent("›"), &call.label, None, ["running".into()], width);
+            let output = call
+                .output()
+                .flat_map(|text| rows::chop(plain(text).into(), width.saturating_sub(6)));
+            [heading].into_iter().chain(output.map(receipt::output_row))
+        });
+        rows.collect()
+    }
 }
 
 impl Running {
@@ -122,18 +135,17 @@ impl Running {
             _ if silence >= QUIET_AFTER => Some(format!("quiet for {}", text::clock(silence))),
             lines => (lines > TAIL_ROWS).then(|| count(lines, "line", "lines")),
         };
-        // A progress bar rewrites its line; only the latest state is worth a row.
-        let states = self
-            .tail
-            .lines()
-            .filter_map(|text| text.rsplit('\r').find(|state| !state.trim().is_empty()));
-        let mut out: Vec<Line> = states
-            .rev()
-            .take(tail_rows)
-            .map(|text| receipt::output_row(quiet(text).into()))
-            .collect();
+        let tail = self.output().rev().take(tail_rows);
+        let mut out: Vec<Line> = tail.map(|text| receipt::output_row(quiet(text).into())).collect();
         out.push(self.heading(mark, note, width));
         out.reverse();
         out
+    }
+
+    /// A progress bar rewrites its line; only the latest state is worth a row.
+    fn output(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.tail
+            .lines()
+            .filter_map(|text| text.rsplit('\r').find(|state| !state.trim().is_empty()))
     }
 }
