@@ -18,10 +18,12 @@ const LINGER: Duration = Duration::from_millis(100);
 const ORPHAN_CHECK: Duration = Duration::from_secs(1);
 
 /// Nobody is there to use an editor, a pager or a password prompt.
-const UNATTENDED: [(&str, &str); 7] = [
+const UNATTENDED: [(&str, &str); 8] = [
     ("EDITOR", "true"),
     ("VISUAL", "true"),
     ("GIT_EDITOR", "true"),
+    // As `git -c` passes it on. `GIT_SEQUENCE_EDITOR` would outrank a command's own `-c`.
+    ("GIT_CONFIG_PARAMETERS", "'sequence.editor=true'"),
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
     ("MANPAGER", "cat"),

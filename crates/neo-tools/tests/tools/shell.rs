@@ -45,6 +45,22 @@ async fn nothing_waits_for_a_person() {
 }
 
 #[tokio::test]
+async fn a_rebase_opens_no_configured_editor_but_runs_the_one_that_the_command_names() {
+    let mut bench = Bench::with(Project::repository(), ".", |agent| agent);
+    bench.project.git(["commit", "--quiet", "--allow-empty", "-m", "First"]);
+    bench.project.git(["config", "sequence.editor", "touch opened"]);
+    for line in [
+        "git rebase -i --root",
+        "git -c sequence.editor='touch by-flag' rebase -i --root",
+        "GIT_SEQUENCE_EDITOR='touch by-variable' git rebase -i --root",
+    ] {
+        bench.ok("bash", json!({ "command": line })).await;
+    }
+    let marks = ["opened", "by-flag", "by-variable"].map(|name| bench.path(name).exists());
+    assert_eq!(marks, [false, true, true]);
+}
+
+#[tokio::test]
 async fn a_timeout_ends_the_whole_group_even_if_it_resists() {
     let mut bench = Bench::new();
     let command = "trap '' TERM; echo partial; sh -c 'echo $$ >pid; exec sleep 300' | cat";
