@@ -170,3 +170,14 @@ fn the_hold_lets_a_save_through_but_no_team_in_its_name() {
     assert_has(exchange.result(0), "The subagent finished.");
     assert_has(exchange.result(1), HELD);
 }
+
+#[test]
+fn no_way_into_planning_changes_what_was_already_sent() {
+    let (project, model) = (project(), Model::new());
+    let mut chat = Chat::open(&project, &model, "auto");
+    for line in ["Hello", "/plan a cart", "/neo:plan a cart", "/permissions readonly", "Go on"] {
+        chat.send(line);
+    }
+    assert_eq!(model.requests(MAIN).len(), 4);
+    model.server.assert_prefixes();
+}

@@ -177,3 +177,11 @@ fn it_can_be_switched_off() {
     half_done(&project);
     assert_eq!(state_file(&project), None);
 }
+
+#[test]
+fn twenty_active_files_are_kept() {
+    let project = Project::repository();
+    let writes = (0..25).map(|number| write(&format!("{number}.txt"), ""));
+    work(&project, writes.chain([bash("touch a b c")]).collect());
+    assert_eq!(state(&project)["active_files"].as_array().unwrap().len(), 20);
+}

@@ -187,3 +187,15 @@ async fn a_commit_that_was_pushed_over_is_dropped() {
         format!("CI failed for {:.7} on origin/main: Tests · https://ci.example/7", head(&bench));
     assert_eq!(failures, [news]);
 }
+
+#[tokio::test]
+async fn a_run_that_never_ends_is_given_up_on() {
+    let (mut bench, _) = watched(talk);
+    set_runs(&bench, &[""]);
+    bench.bash(&push()).await;
+    until_notice(&mut bench, "Stopped watching CI").await;
+    assert_eq!(
+        neo_tools::CI_POLL_INTERVAL * (polls(&bench).len() as u32 - 1),
+        Duration::from_mins(20)
+    );
+}
