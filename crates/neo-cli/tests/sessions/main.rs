@@ -6,6 +6,7 @@
 mod common;
 mod listing;
 mod mangled;
+mod released;
 mod resume;
 #[cfg(target_os = "linux")]
 mod soak;
