@@ -58,9 +58,7 @@ pub(crate) fn write(root: &Path, neo: &Path) -> anyhow::Result<()> {
     ensure!(neo.is_file(), "there is no {}; run `cargo build --release` first", neo.display());
     let project = Project::repository();
     project.write("Cargo.toml", MANIFEST).write("src/lib.rs", CART).write("src/tax.rs", TAX);
-    project.write(".gitignore", "target\nCargo.lock\n");
-    project.git(["add", "."]);
-    project.git(["commit", "--message=Open the shop"]);
+    project.write(".gitignore", "target\nCargo.lock\n").commit("Open the shop");
 
     // rustup's stand-in for cargo finds no toolchain in the empty home folder.
     let toolchain = Path::new(env!("CARGO")).parent().context("cargo has no folder")?;
@@ -68,8 +66,7 @@ pub(crate) fn write(root: &Path, neo: &Path) -> anyhow::Result<()> {
     let mut chat = project.command(neo);
     chat.arg("--mode=auto").env("PATH", format!("{}:/usr/bin:/bin", toolchain.display()));
     chat.env("HOME", project.root.parent().context("the project has no parent folder")?);
-    chat.env("ANTHROPIC_API_KEY", "unused").env("ANTHROPIC_BASE_URL", server.url());
-    let mut terminal = Terminal::spawn(&chat, COLUMNS, ROWS);
+    let mut terminal = Terminal::spawn(chat.envs(server.environment()), COLUMNS, ROWS);
     terminal.wait_for("% context").paste(TASK).wait_for(TASK).press("\r");
     terminal.wait_for("passed after the last edit");
 

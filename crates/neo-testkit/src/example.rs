@@ -35,8 +35,7 @@ impl Example {
 
     /// As [`run`](Self::run), with `server` as Anthropic.
     pub fn run_against(&self, server: &MockServer) -> String {
-        let anthropic = [("ANTHROPIC_API_KEY", "dummy"), ("ANTHROPIC_BASE_URL", &server.url())];
-        printed(self.command().envs(anthropic))
+        printed(self.command().envs(server.environment()))
     }
 
     fn command(&self) -> Command {

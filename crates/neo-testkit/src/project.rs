@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -47,6 +48,14 @@ impl Project {
         self
     }
 
+    /// Writes a program to `bin` in the home folder, which is not on `PATH`.
+    pub fn install(&self, name: &str, script: &str) -> &Self {
+        let path = self.home.join("bin").join(name);
+        write(&path, script.as_bytes());
+        fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+        self
+    }
+
     /// The text of a file of the project, if it exists.
     pub fn read(&self, path: &str) -> Option<String> {
         fs::read_to_string(self.root.join(path)).ok()
@@ -72,6 +81,13 @@ impl Project {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear().envs(self.environment()).stdin(Stdio::null());
         command
+    }
+
+    /// Commits all that git does not ignore, even if that is nothing.
+    pub fn commit(&self, subject: &str) -> &Self {
+        self.git(["add", "--all"]);
+        self.git(["commit", "--allow-empty", "--message", subject]);
+        self
     }
 
     /// Runs git, which must succeed, and returns what it printed.

@@ -31,8 +31,7 @@ impl<'a> Stage<'a> {
     /// A git repository with one commit.
     pub(super) fn new(agent: &'a Agent) -> Self {
         let project = Project::repository();
-        project.write("notes.txt", "Nothing to note.\n").git(["add", "."]);
-        project.git(["commit", "--quiet", "--message=Begin"]);
+        project.write("notes.txt", "Nothing to note.\n").commit("Begin");
         Self { agent, project }
     }
 

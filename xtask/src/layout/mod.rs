@@ -33,8 +33,7 @@ pub(crate) fn write(root: &Path) -> anyhow::Result<()> {
 
 fn script(neo: &Path) -> anyhow::Result<String> {
     let project = Project::repository();
-    project.write("notes.txt", "Tea.").git(["add", "."]);
-    project.git(["commit", "--quiet", "--message=Begin"]);
+    project.write("notes.txt", "Tea.").commit("Begin");
     let answer =
         || vec![say("## Done\n\nIt is **all** `good`.\n\n- Tea\n\n```rust\nlet a = 1;\n```\n")];
     let bare = run(neo, &project, vec![answer()])?;
@@ -88,10 +87,7 @@ fn chat(neo: &Path, project: &Project, answer: Vec<Action>) -> anyhow::Result<Ve
 
 fn held(tracer: &Tracer, project: &Project, server: &MockServer) -> Command {
     let mut command = project.command("sh");
-    command.args(tracer.shell_arguments());
-    command
-        .env("ANTHROPIC_API_KEY", "sk-ant-dummy-0123456789")
-        .env("ANTHROPIC_BASE_URL", server.url());
+    command.args(tracer.shell_arguments()).envs(server.environment());
     command
 }
 

@@ -10,7 +10,7 @@ use neo_testkit::{Action, MockServer, Project, Received, call, say};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::common::{Finish, KEY, offline};
+use crate::common::{Finish, offline};
 
 pub const MAIN: &str = "main";
 pub const SHADOW: &str = "You are neo-shadow";
@@ -99,8 +99,7 @@ pub fn project() -> Project {
 }
 
 pub fn commit(project: &Project) {
-    project.git(["add", "--all"]);
-    project.git(["commit", "--quiet", "-m", "Work"]);
+    project.commit("Work");
 }
 
 pub fn trust(project: &Project) {
@@ -148,13 +147,13 @@ impl Chat {
     }
 
     pub fn with(project: &Project, model: &Model, mode: &str, variables: &[(&str, &str)]) -> Self {
-        let url = model.server.url();
-        let added = [("ANTHROPIC_API_KEY", KEY), ("ANTHROPIC_BASE_URL", &url)];
-        let added = added
-            .iter()
-            .chain(variables)
-            .map(|(name, value)| (name.to_string(), value.to_string()));
-        let env = project.environment().into_iter().chain(added).collect();
+        let added = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+        let env = project
+            .environment()
+            .into_iter()
+            .chain(model.server.environment())
+            .chain(added)
+            .collect();
         let args = AgentArgs { mode: Some(mode.parse().unwrap()), ..AgentArgs::default() };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let client = runtime.block_on(async {

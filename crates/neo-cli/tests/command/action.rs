@@ -17,7 +17,7 @@ fn lacks_jq() -> bool {
 fn run(project: &Project, server: &MockServer, prompt: &str, options: &str) -> Finished {
     let mut step = project.command(in_repository(".github/actions/neo/run.sh"));
     step.env("RUNNER_TEMP", &project.home).env("GITHUB_OUTPUT", project.root.join("outputs"));
-    step.env("ANTHROPIC_API_KEY", KEY).env("ANTHROPIC_BASE_URL", server.url());
+    step.envs(server.environment());
     step.env("NEO_ACTION_BINARY", NEO).env("NEO_ACTION_PROMPT", prompt);
     step.env("NEO_ACTION_OPTIONS", options).finish([])
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use neo_testkit::{MockServer, Project};
 
 pub const NEO: &str = env!("CARGO_BIN_EXE_neo");
-pub const KEY: &str = "sk-ant-dummy-0123456789abcdef";
+pub const KEY: &str = MockServer::KEY;
 
 /// `neo` with no credential.
 pub fn offline(project: &Project) -> Command {
@@ -17,7 +17,7 @@ pub fn offline(project: &Project) -> Command {
 /// `neo` with `server` as Anthropic.
 pub fn neo(project: &Project, server: &MockServer) -> Command {
     let mut command = offline(project);
-    command.env("ANTHROPIC_API_KEY", KEY).env("ANTHROPIC_BASE_URL", server.url());
+    command.envs(server.environment());
     command
 }
 

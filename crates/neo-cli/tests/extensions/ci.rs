@@ -1,8 +1,5 @@
 //! The CI watcher in a chat.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use crate::common::KEY;
 use crate::*;
 
@@ -18,9 +15,7 @@ fn a_failure_after_a_push_starts_a_turn() {
     let project = Project::repository();
     project.git(["init", "--quiet", "--bare", "../remote.git"]);
     project.git(["remote", "add", "origin", "../remote.git"]);
-    project.git(["commit", "--quiet", "--allow-empty", "-m", "Start"]);
-    project.write_home("bin/gh", GH).write_home("key", KEY);
-    fs::set_permissions(project.home.join("bin/gh"), fs::Permissions::from_mode(0o755)).unwrap();
+    project.commit("Start").install("gh", GH).write_home("key", KEY);
     let path = format!("{}/bin:{}", project.home.display(), std::env::var("PATH").unwrap());
 
     let replies = [vec![bash("git push origin main")], vec![say("Pushed.")], vec![say("On it.")]];

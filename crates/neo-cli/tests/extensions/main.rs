@@ -149,9 +149,7 @@ fn the_coordinator_reviews_a_change_and_leaves_every_file_as_it_was() {
     let project = Project::repository();
     let skill = include_str!("../../../../.neo/skills/coordinator-worker/SKILL.md");
     project.write(".neo/skills/coordinator-worker/SKILL.md", skill).write("tax.txt", "rate 19\n");
-    project.git(["add", "."]);
-    project.git(["commit", "--quiet", "-m", "Start"]);
-    project.write("tax.txt", "rate 91\n");
+    project.commit("Start").write("tax.txt", "rate 91\n");
     let state = || project.git(["status", "--porcelain", "--ignored"]) + &project.git(["diff"]);
     let before = state();
 

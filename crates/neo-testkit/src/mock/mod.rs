@@ -38,6 +38,8 @@ struct Log {
 impl MockServer {
     /// The one model that the server lists. It answers to any.
     pub const MODEL: &str = "mock-1";
+    /// The key in its [`environment`](Self::environment). It answers to any.
+    pub const KEY: &str = "sk-ant-dummy-0123456789abcdef";
 
     /// Plays `replies` in order. A request past their end is refused.
     pub fn new<R: Into<Reply>>(replies: impl IntoIterator<Item = R>) -> Self {
@@ -88,6 +90,11 @@ impl MockServer {
     /// Where it listens. Any path may be added, such as the `/v1` of OpenAI's base URLs.
     pub fn url(&self) -> String {
         self.http.url()
+    }
+
+    /// The variables that have Neo take it for Anthropic.
+    pub fn environment(&self) -> [(String, String); 2] {
+        [("ANTHROPIC_API_KEY".into(), Self::KEY.into()), ("ANTHROPIC_BASE_URL".into(), self.url())]
     }
 
     /// The requests that it accepted.

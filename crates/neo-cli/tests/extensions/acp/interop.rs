@@ -7,13 +7,13 @@ use neo_testkit::terminal::poll;
 use neo_testkit::{MockServer, Project, say, think};
 
 use super::edit;
-use crate::common::{Finish, KEY, NEO};
+use crate::common::{Finish, NEO};
 use crate::{assert_has, bash, calling, checklist, last};
 
 fn acpx(project: &Project, server: &MockServer) -> Command {
     let target = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target");
     let mut command = project.command(target.join("interop/node_modules/.bin/acpx"));
-    command.env("ANTHROPIC_API_KEY", KEY).env("ANTHROPIC_BASE_URL", server.url());
+    command.envs(server.environment());
     command.args(["--agent", &format!("'{NEO}' acp"), "--timeout=60", "--ttl=1"]);
     command
 }

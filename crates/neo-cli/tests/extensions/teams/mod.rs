@@ -67,8 +67,7 @@ fn has_started(server: &MockServer, name: &str) -> bool {
 fn shop() -> Project {
     let project = Project::repository();
     project.write("src/api/cart.js", "1\n2\n3\n4\n5\n6\n7\n8\n9\n").write("README.md", "Shop\n");
-    project.git(["add", "."]);
-    project.git(["commit", "--quiet", "-m", "Open the shop"]);
+    project.commit("Open the shop");
     project
 }
 
