@@ -100,11 +100,15 @@ impl Summary {
             let start = metadata.len().saturating_sub(wanted);
             let mut tail = vec![0; (metadata.len() - start) as usize];
             file.read_exact_at(&mut tail, start)?;
-            let lines = tail.trim_ascii_end().rsplit(|byte| *byte == b'\n').enumerate();
-            for (lines_after, line) in lines.filter(|(_, line)| line.starts_with(b"{\"summary\"")) {
-                if let Some(Record::Summary(mut summary)) = Record::parse(line) {
+            let tail = tail.trim_ascii_end();
+            for feed in memchr::memmem::rfind_iter(tail, b"\n{\"summary\"") {
+                let rest = &tail[feed + 1..];
+                let end = memchr::memchr(b'\n', rest);
+                if let Some(Record::Summary(mut summary)) =
+                    Record::parse(&rest[..end.unwrap_or(rest.len())])
+                {
                     // A turn is running, or never ended.
-                    if lines_after > 0 {
+                    if end.is_some() {
                         summary.updated_at = metadata.modified()?.try_into().unwrap_or_default();
                     }
                     return Ok(Some(*summary));

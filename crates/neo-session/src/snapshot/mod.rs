@@ -8,7 +8,7 @@ mod objects;
 mod prune;
 mod walk;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::ops::Range;
@@ -20,7 +20,7 @@ use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
 use neo_workspace::git::Git;
-use neo_workspace::{private, threads};
+use neo_workspace::{private, real_path, threads};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use objects::{Digest, Version};
@@ -86,7 +86,8 @@ pub struct Snapshots {
 /// A workspace at one moment. Paths are relative to its root.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
-    files: BTreeMap<String, Seen>,
+    /// In the order of their paths.
+    files: Vec<(String, Seen)>,
     /// Files and whole folders that were not looked at.
     pub(crate) skipped: BTreeSet<String>,
 }
@@ -121,17 +122,38 @@ impl From<&Metadata> for Stamp {
 }
 
 impl Snapshot {
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &String> {
-        self.files.keys()
+    /// The paths at which the two do not have the same thing. Some come twice.
+    pub(crate) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
+        let (ours, theirs) = (&self.files, &other.files);
+        replaced(ours, theirs).chain(replaced(theirs, ours)).map(|(path, _)| path)
     }
 
     /// What was at `path`: `Some(None)` for nothing, and `None` if that is not known.
     pub(crate) fn get(&self, path: &str) -> Option<Option<Version>> {
-        if let Some(seen) = self.files.get(path) {
-            return Some(Some(seen.version));
+        if let Ok(index) = self.files.binary_search_by_key(&path, |(path, _)| path) {
+            return Some(Some(self.files[index].1.version));
         }
         (!lineage(path).any(|outer| self.skipped.contains(outer))).then_some(None)
     }
+}
+
+/// Finds paths among sorted `files`, in one pass, provided that they are asked for in order.
+fn in_order<'a>(files: &'a [(impl AsRef<str>, Seen)]) -> impl FnMut(&str) -> Option<&'a Seen> {
+    let mut rest = files.iter().peekable();
+    move |wanted| {
+        while rest.next_if(|(path, _)| path.as_ref() < wanted).is_some() {}
+        rest.next_if(|(path, _)| path.as_ref() == wanted).map(|(_, seen)| seen)
+    }
+}
+
+/// The `old` files of which `new` has another version, or none.
+fn replaced<'a, P: AsRef<str>>(
+    old: &'a [(P, Seen)],
+    new: &'a [(String, Seen)],
+) -> impl Iterator<Item = &'a (P, Seen)> {
+    let mut find = in_order(new);
+    old.iter()
+        .filter(move |(path, old)| find(path.as_ref()).is_none_or(|new| new.version != old.version))
 }
 
 /// The folders that lead to `path`, outermost first, and then `path`.
@@ -143,9 +165,8 @@ impl Snapshots {
     /// The copies of the workspace at `root`. None are made if that is the user's `home` or above
     /// it. `git` is asked only which ignored files a repository tracks all the same.
     pub fn new(neo_home: &Path, root: &Path, home: Option<&Path>, git: Git) -> Self {
-        let real = |path: &Path| neo_workspace::resolve(path).unwrap_or_else(|_| path.into());
-        let (root, neo_home) = (real(root), real(neo_home));
-        let holds_home = home.is_some_and(|home| real(home).starts_with(&root));
+        let (root, neo_home) = (real_path(root), real_path(neo_home));
+        let holds_home = home.is_some_and(|home| real_path(home).starts_with(&root));
         let name = Digest::of(root.as_os_str().as_encoded_bytes()).to_string();
         Self {
             is_project: root.parent().is_some() && root.to_str().is_some() && !holds_home,
@@ -182,43 +203,57 @@ impl Snapshots {
         let lock = self.lock()?;
         // The file system's own clock, which is the one that stamps the files.
         lock.set_modified(SystemTime::now())?;
-        let began = Stamp::from(&lock.metadata()?).changed;
+        let began = lock.metadata()?.ctime();
 
         let walk::Tree { found, skipped } = self.walk()?;
         let index_path = self.folder.join("index");
         let index = fs::read(&index_path).unwrap_or_default();
         let known = parse_index(&index);
         // Should the process end midway, the missing file has the copies counted afresh.
-        let size = prune::recorded_size(&self.folder);
+        let size = self.counted_size();
         fs::remove_file(self.folder.join("size")).ok();
-        let seen = threads::map(&found, |(path, stamp)| match known.get(path.as_str()) {
-            Some(seen) if seen.stamp == Some(*stamp) => Ok(Some(*seen)),
-            _ => {
-                let version = self.copy(path, *stamp)?;
-                // Some file systems stamp in whole seconds.
-                let stamp = (stamp.changed.0 < began.0 - 1).then_some(*stamp);
-                Ok(version.map(|version| Seen { stamp, version }))
-            }
-        });
-        let files = found
-            .into_iter()
-            .zip(seen)
-            .filter_map(|((path, _), seen)| seen.map(|seen| Some((path, seen?))).transpose());
-        let files = files.collect::<io::Result<BTreeMap<_, _>>>()?;
+        let files = self.copy_unknown(found, &known, began)?;
 
-        let updated = postcard::to_stdvec(&files).map_err(io::Error::other)?;
-        if updated != index {
+        let entries = files.iter().map(|(path, seen)| (path.as_str(), *seen));
+        if !entries.eq(known.iter().copied()) {
             // What was just replaced is what an undo will ask for, however old the copy.
-            for (path, Seen { version, .. }) in known {
-                if files.get(path).is_none_or(|seen| seen.version != version) {
-                    self.renew(version);
-                }
-            }
-            fs::write(index_path.with_extension("new"), updated)?;
-            fs::rename(index_path.with_extension("new"), index_path)?;
+            replaced(&known, &files).for_each(|(_, seen)| self.renew(seen.version));
+            let draft = index_path.with_extension("new");
+            fs::write(&draft, postcard::to_stdvec(&files).map_err(io::Error::other)?)?;
+            fs::rename(draft, index_path)?;
         }
         self.settle_size(size)?;
         Ok(Snapshot { files, skipped })
+    }
+
+    /// The version of each of the `found` files. Those that are not `known` by their stamp are
+    /// copied, in a snapshot that `began` in this second.
+    fn copy_unknown(
+        &self,
+        found: Vec<(String, Stamp)>,
+        known: &[(&str, Seen)],
+        began: i64,
+    ) -> io::Result<Vec<(String, Seen)>> {
+        let mut find = in_order(known);
+        let recall =
+            |(path, stamp): &(String, Stamp)| find(path).filter(|seen| seen.stamp == Some(*stamp));
+        let recalled = Vec::from_iter(found.iter().map(recall));
+        let unknown =
+            Vec::from_iter(found.iter().zip(&recalled).filter(|(_, seen)| seen.is_none()));
+        let mut copies =
+            threads::map(&unknown, |((path, stamp), _)| self.copy(path, *stamp)).into_iter();
+
+        let mut files = Vec::with_capacity(found.len());
+        for ((path, stamp), seen) in found.into_iter().zip(recalled) {
+            if let Some(seen) = seen {
+                files.push((path, *seen));
+            } else if let Some(version) = copies.next().transpose()?.flatten() {
+                // Some file systems stamp in whole seconds.
+                let stamp = (stamp.changed.0 < began - 1).then_some(stamp);
+                files.push((path, Seen { stamp, version }));
+            }
+        }
+        Ok(files)
     }
 
     /// Whether something is at `path` whose last change surely fell in one of `spans`.
@@ -246,7 +281,7 @@ fn open_lock(folder: &Path) -> io::Result<File> {
 }
 
 /// The index is only a cache, so one that cannot be read counts as empty.
-fn parse_index(index: &[u8]) -> BTreeMap<&str, Seen> {
+fn parse_index(index: &[u8]) -> Vec<(&str, Seen)> {
     postcard::from_bytes(index).unwrap_or_default()
 }
 

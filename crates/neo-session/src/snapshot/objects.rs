@@ -123,13 +123,18 @@ impl Snapshots {
     fn keep(&self, content: &[u8]) -> io::Result<Digest> {
         let hash = Digest::of(content);
         let path = self.object_path(hash);
-        if !path.metadata().is_ok_and(|kept| kept.len() == content.len() as u64) {
-            let create = || File::options().write(true).create(true).truncate(false).open(&path);
-            let retry =
-                |_| private::create_dir(&self.folder.join("objects")).and_then(|()| create());
-            create().or_else(retry)?.write_all(content)?;
-            self.uncounted_bytes.fetch_add(room(content.len() as u64), Ordering::Relaxed);
-        }
+        let mut object = match File::create_new(&path) {
+            Err(_) if path.metadata().is_ok_and(|kept| kept.len() == content.len() as u64) => {
+                return Ok(hash);
+            }
+            Err(_) => {
+                private::create_dir(&self.folder.join("objects"))?;
+                File::options().write(true).create(true).truncate(false).open(&path)?
+            }
+            Ok(object) => object,
+        };
+        object.write_all(content)?;
+        self.uncounted_bytes.fetch_add(room(content.len() as u64), Ordering::Relaxed);
         Ok(hash)
     }
 

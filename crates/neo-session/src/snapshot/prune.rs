@@ -10,7 +10,7 @@ use super::objects::Digest;
 use super::{Snapshots, open_lock, parse_index, room};
 
 /// The room that a workspace's copies took when they were last counted.
-pub(super) fn recorded_size(folder: &Path) -> Option<u64> {
+fn recorded_size(folder: &Path) -> Option<u64> {
     fs::read_to_string(folder.join("size")).ok()?.parse().ok()
 }
 
@@ -21,13 +21,20 @@ impl Snapshots {
             return Ok(());
         }
         let _lock = self.lock()?;
-        self.settle_size(recorded_size(&self.folder))
+        self.settle_size(self.counted_size())
+    }
+
+    /// The room that this workspace's copies take, less those that are still uncounted.
+    pub(super) fn counted_size(&self) -> u64 {
+        let uncounted = self.uncounted_bytes.load(Ordering::Relaxed);
+        recorded_size(&self.folder)
+            .unwrap_or_else(|| measure(&self.folder).saturating_sub(uncounted))
     }
 
     /// Records this workspace's size, after pruning if need be. The caller holds the lock.
-    pub(super) fn settle_size(&self, recorded: Option<u64>) -> io::Result<()> {
+    pub(super) fn settle_size(&self, counted: u64) -> io::Result<()> {
         let added = self.uncounted_bytes.swap(0, Ordering::Relaxed);
-        let mut size = recorded.map_or_else(|| measure(&self.folder), |size| size + added);
+        let mut size = counted + added;
         if added > 0 {
             size = self.prune(size)?;
         }
@@ -59,7 +66,7 @@ impl Snapshots {
         }
         let index = fs::read(self.folder.join("index")).unwrap_or_default();
         let current: HashSet<Digest> =
-            parse_index(&index).values().map(|seen| seen.version.hash).collect();
+            parse_index(&index).iter().map(|(_, seen)| seen.version.hash).collect();
         for (object, metadata) in oldest_first(&self.folder.join("objects")) {
             let hash = object.file_name().and_then(|name| Digest::parse(name.to_str()?));
             if total > goal && !hash.is_some_and(|hash| current.contains(&hash)) {

@@ -57,6 +57,8 @@ impl Snapshots {
             tree.found.extend(self.tracked_but_ignored());
         }
         tree.found.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
+        // Git also heeds the user's global rules, so it may name files that the walk has found.
+        tree.found.dedup_by(|(left, _), (right, _)| left == right);
         Ok(tree)
     }
 
@@ -81,16 +83,16 @@ impl Snapshots {
             let Some(name) = name.to_str() else { continue };
             let path = match folder.path.as_str() {
                 "" => name.to_owned(),
-                outer => format!("{outer}/{name}"),
+                outer => [outer, "/", name].concat(),
             };
             let Ok(metadata) = entry.metadata() else {
                 tree.skipped.insert(path);
                 continue;
             };
             let location = location.join(name);
-            let verdicts =
+            let mut verdicts =
                 rules.iter().rev().map(|rule| rule.matched(&location, metadata.is_dir()));
-            let verdict = verdicts.into_iter().find(|verdict| !verdict.is_none());
+            let verdict = verdicts.find(|verdict| !verdict.is_none());
             if verdict.is_some_and(|verdict| verdict.is_ignore())
                 || name == ".git"
                 || (metadata.is_dir() && location == self.neo_home)

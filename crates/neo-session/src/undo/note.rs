@@ -88,7 +88,7 @@ impl Undo {
             let after = self.snapshots.take().map_err(|error| gap = Some(error.to_string()));
             Some((before, after.ok()?))
         });
-        let seen = ends.iter().flat_map(|(before, after)| before.paths().chain(after.paths()));
+        let seen = ends.iter().flat_map(|(before, after)| before.differences(after));
         let paths: BTreeSet<&String> = seen.chain(written.keys()).collect();
         let (before, after) = ends.as_ref().map(|(before, after)| (before, after)).unzip();
         let changed = paths.into_iter().filter_map(|path| {

@@ -1,6 +1,7 @@
 //! Going back: first a plan that the user can be shown, then carrying it out.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use neo_core::text::{count, one_line};
@@ -189,10 +190,10 @@ impl Undo {
         }
 
         let failures = self.carry_out(&steps);
-        let mut restored = file_names(&steps);
+        let failed: HashSet<&String> = failures.iter().map(|(path, _)| path).collect();
+        let restored = file_names(steps.iter().filter(|step| !failed.contains(&step.path)));
         for (path, error) in failures {
             warnings.push(format!("Cannot restore {path}: {error}."));
-            restored.retain(|other| *other != path);
             left.push(path);
         }
         if let Some(note) = note(scope, &restored, &left) {
