@@ -1,7 +1,8 @@
 //! Loading a folder of Markdown definitions, of which a broken one hides no other.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::fmt::Display;
+use std::path::Path;
 
 use neo_workspace::{Defaults, Definition, ReadError, Source};
 
@@ -10,27 +11,21 @@ use crate::frontmatter::{Document, FrontmatterError};
 const NO_PROMPT: &str = "it has no prompt below its frontmatter";
 
 /// Why a file was skipped.
-#[derive(Debug, thiserror::Error)]
-pub enum Problem {
-    /// It cannot be read.
-    #[error(transparent)]
-    Unreadable(#[from] ReadError),
-    /// Its frontmatter is broken.
-    #[error("skipped {}, {cause}", path.display())]
-    Broken {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong, and where.
-        cause: FrontmatterError,
-    },
-    /// It can be read, but cannot serve.
-    #[error("skipped {}: {reason}", path.display())]
-    Unusable {
-        /// The file.
-        path: PathBuf,
-        /// Why not.
-        reason: String,
-    },
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Problem(String);
+
+impl Problem {
+    /// The file can be read, but cannot serve.
+    pub(crate) fn unusable(path: &Path, reason: impl Display) -> Self {
+        Self(format!("skipped {}: {reason}", path.display()))
+    }
+}
+
+impl From<ReadError> for Problem {
+    fn from(error: ReadError) -> Self {
+        Self(error.to_string())
+    }
 }
 
 /// Whether `hides` covers the file that `path` leads to.
@@ -46,7 +41,7 @@ pub(crate) fn parse<T>(
 ) -> Result<Option<T>, Problem> {
     let built = Document::parse(text)
         .and_then(|document| (!document.body.is_empty()).then(|| build(&document)).transpose());
-    built.map_err(|cause| Problem::Broken { path: path.into(), cause })
+    built.map_err(|cause| Problem(format!("skipped {}, {cause}", path.display())))
 }
 
 /// Every `<kind>/<name>.md` in force whose source is `wanted`, by lower-case name, each one built
@@ -57,22 +52,18 @@ pub(crate) fn load<T>(
     wanted: impl Fn(&Source) -> bool,
     build: impl Fn(&str, &Source, &Document<'_>) -> Result<T, FrontmatterError>,
 ) -> BTreeMap<String, Result<T, Problem>> {
-    let mut found = Vec::new();
+    let mut found = BTreeMap::new();
     for (name, file, read) in defaults.find_all(kind, "md") {
-        match read {
+        let built = match read {
             Ok(Definition { text, source }) if wanted(&source) => {
                 let path = source.path().unwrap_or(Path::new(&file));
                 let built = parse(path, &text, |document| build(&name, &source, document));
-                let built = built.transpose().unwrap_or_else(|| {
-                    Err(Problem::Unusable { path: path.into(), reason: NO_PROMPT.into() })
-                });
-                found.push((Some(source), name, built));
+                built.and_then(|built| built.ok_or_else(|| Problem::unusable(path, NO_PROMPT)))
             }
-            Ok(_) => {}
-            Err(error) => found.push((None, name, Err(error.into()))),
-        }
+            Ok(_) => continue,
+            Err(error) => Err(error.into()),
+        };
+        found.insert(name, built);
     }
-    // Names that differ only in case are one name, and the strongest place wins.
-    found.sort_by(|(ours, ..), (theirs, ..)| ours.cmp(theirs));
-    found.into_iter().map(|(_, name, built)| (name, built)).collect()
+    found
 }

@@ -3,12 +3,15 @@
 //! Much frontmatter in the wild is not valid YAML: descriptions hold colons, and other tools' keys
 //! hold anything. So it is split into keys by line, and only the values that Neo asks for are parsed.
 
+use std::collections::HashMap;
+
+use neo_core::text::one_line;
 use serde::de::DeserializeOwned;
 
 /// Frontmatter that cannot be understood.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {reason}")]
-pub struct FrontmatterError {
+pub(crate) struct FrontmatterError {
     line: usize,
     reason: String,
 }
@@ -27,17 +30,17 @@ struct Field {
 
 impl<'a> Document<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self, FrontmatterError> {
-        let mut lines =
-            text.split_inclusive('\n').zip(1..).skip_while(|(line, _)| line.trim().is_empty());
+        let mut rest = text;
+        let lines = text.split_inclusive('\n').inspect(|line| rest = &rest[line.len()..]);
+        let mut lines = lines.zip(1..).skip_while(|(line, _)| line.trim().is_empty());
         let Some((_, opening)) = lines.next().filter(|(line, _)| line.trim() == "---") else {
             return Ok(Self { fields: Vec::new(), body: text.trim() });
         };
         let mut fields: Vec<Field> = Vec::new();
         let mut margin = None;
-        while let Some((line, number)) = lines.next() {
+        for (line, number) in lines {
             if matches!(line.trim_end(), "---" | "...") {
-                let body_length: usize = lines.map(|(line, _)| line.len()).sum();
-                return Ok(Self { fields, body: text[text.len() - body_length..].trim() });
+                return Ok(Self { fields, body: rest.trim() });
             }
             let content = line.trim_start();
             let indent = line.len() - content.len();
@@ -76,7 +79,7 @@ impl<'a> Document<'a> {
             // Prose can begin and end with a quotation without being one.
             is_quoted.then(|| field.parse().ok()).flatten().unwrap_or_else(|| written.to_owned())
         };
-        Ok(Some(text.split_whitespace().collect::<Vec<_>>().join(" ")))
+        Ok(Some(one_line(&text, usize::MAX)))
     }
 
     /// A YAML string.
@@ -130,8 +133,7 @@ impl<'a> Document<'a> {
 impl Field {
     fn parse<T: DeserializeOwned>(&self) -> Result<T, FrontmatterError> {
         let entry = format!("{}: {}", self.key, self.value);
-        let parsed: Result<std::collections::HashMap<String, T>, _> =
-            neo_workspace::parse_yaml(&entry);
+        let parsed: Result<HashMap<String, T>, _> = neo_workspace::parse_yaml(&entry);
         parsed.ok().and_then(|entries| entries.into_values().next()).ok_or_else(|| {
             FrontmatterError {
                 line: self.line,

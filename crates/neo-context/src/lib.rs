@@ -8,15 +8,16 @@ mod frontmatter;
 mod phases;
 mod project_instructions;
 mod prompts;
+mod skill;
 mod skills;
 mod surroundings;
 
 pub use agents::{AgentDefinition, Agents, ModelChoice, UnknownAgent};
 pub use bundles::{Bundle, Bundles};
 pub use catalogue::Problem;
-pub use frontmatter::FrontmatterError;
 pub use phases::{PhaseError, PhaseSettings, Phases};
 pub use project_instructions::ProjectInstructions;
 pub use prompts::{child_instructions, compaction, instructions};
-pub use skills::{Skill, Skills};
+pub use skill::Skill;
+pub use skills::Skills;
 pub use surroundings::Surroundings;

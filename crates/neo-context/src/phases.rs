@@ -78,9 +78,10 @@ impl Phases {
         let (mut merged, mut problems) = (settings.clone(), Vec::new());
         for (name, file) in files {
             // Unlike a slip in the config, one bad file stops nothing else.
-            let file = file.and_then(|(path, file)| match check_name(&name, reserved) {
-                Ok(()) => Ok(file),
-                Err(error) => Err(Problem::Unusable { path, reason: error.to_string() }),
+            let file = file.and_then(|(path, file)| {
+                check_name(&name, reserved)
+                    .map(|()| file)
+                    .map_err(|error| Problem::unusable(&path, error))
             });
             match file {
                 Ok(file) => {

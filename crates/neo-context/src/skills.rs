@@ -1,40 +1,24 @@
-//! Skills: `skills/<name>/SKILL.md`, brought into a message by `$name` or `/name`.
+//! Finding each `skills/<name>/SKILL.md`, and bringing it into a message that says `$name`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neo_core::text::one_line;
-use neo_core::{
-    BoxError, Fact, Halt, Layer, Link, Note, Prompt, Response, SlashCommand, SlashContext,
-    SlashSpec, Turn, async_trait,
-};
-use neo_workspace::{Defaults, ReadError, read_text, read_text_within};
+use neo_core::{Fact, Halt, Layer, Link, Note, Prompt, SlashCommand, Turn, async_trait};
+use neo_workspace::{Defaults, ReadError, read_text, read_text_within, threads};
 
-use crate::{Problem, catalogue};
+use crate::skill::is_name_character;
+use crate::{Problem, Skill, catalogue};
 
 const FILE_NAMES: [&str; 4] = ["SKILL.md", "skill.md", "Skill.md", "SKILL.MD"];
 /// Other agents' folders, the weaker first.
 const SHARED_FOLDERS: [&str; 2] = [".claude/skills", ".agents/skills"];
-const MAX_DESCRIPTION_BYTES: usize = 2048;
-
-/// A written procedure for a kind of task.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Skill {
-    /// Its name, in lower case.
-    pub name: String,
-    /// When it applies; may be empty.
-    pub description: String,
-    /// Its SKILL.md, unless it is built in.
-    pub path: Option<PathBuf>,
-    /// Whether the model may pick it up unasked.
-    is_offered: bool,
-    body: String,
-}
+/// Fewer are read sooner than another thread starts.
+const SKILLS_PER_BATCH: usize = 32;
 
 /// Every skill in force. As a layer it lists them to the model and expands `$name`.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Skills {
     by_name: BTreeMap<String, Arc<Skill>>,
     user_folders: BTreeSet<PathBuf>,
@@ -58,7 +42,7 @@ impl Skills {
         let preface = defaults.text("prompts/skills.md")?;
         let mut skills = Self { preface, ..Self::default() };
         for name in Defaults::default().names("skills") {
-            let path = format!("skills/{name}/{}", FILE_NAMES[0]);
+            let path = built_in_path(&name);
             let skill = Skill::parse(path.as_ref(), Defaults::built_in(&path).unwrap_or_default());
             let skill = skill.into_iter().flatten().map(|skill| Skill { path: None, ..skill });
             skills.by_name.extend(skill.map(|skill| (name.clone(), Arc::new(skill))));
@@ -75,23 +59,15 @@ impl Skills {
         let mut entries: Vec<_> = entries.flatten().collect();
         entries.sort_by_cached_key(DirEntry::file_name);
         let is_plain_shelf = shelf.canonicalize().is_ok_and(|real| real == shelf);
-        for entry in entries {
-            let folder = entry.path();
-            let is_plain_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let mut paths = FILE_NAMES.iter().map(|name| folder.join(name));
-            let found = paths.find_map(|path| Some((path.symlink_metadata().ok()?, path)));
-            let Some((file, path)) = found else { continue };
-            // Resolving every path would be most of the work, and only links can lead astray.
-            let has_no_link = is_plain_shelf && is_plain_folder && file.is_file();
-            match Skill::read(path, boundary.filter(|_| !has_no_link)) {
+        let read = |entry: &DirEntry| read(entry, is_plain_shelf, boundary);
+        let batches = Vec::from_iter(entries.chunks(SKILLS_PER_BATCH));
+        let found = threads::map(&batches, |batch| Vec::from_iter(batch.iter().map(read)));
+        for (entry, found) in entries.iter().zip(found.into_iter().flatten()) {
+            match found {
                 Ok(Some(skill)) => {
-                    if boundary.is_none() {
-                        self.user_folders.insert(if is_plain_folder {
-                            shelf.into()
-                        } else {
-                            folder
-                        });
-                    }
+                    let folder =
+                        || if is_plain_folder(entry) { shelf.into() } else { entry.path() };
+                    self.user_folders.extend(boundary.is_none().then(folder));
                     self.by_name.insert(skill.name.clone(), Arc::new(skill));
                 }
                 Ok(None) => {}
@@ -106,12 +82,10 @@ impl Skills {
     }
 
     /// Leaves out each skill whose real path the model may not read.
-    #[must_use]
-    pub fn hiding(mut self, hides: impl Fn(&Path) -> bool) -> Self {
+    pub fn hide(&mut self, hides: impl Fn(&Path) -> bool) {
         self.by_name.retain(|_, skill| {
             !skill.path.as_ref().is_some_and(|path| catalogue::is_hidden(path, &hides))
         });
-        self
     }
 
     /// The skills, by name.
@@ -199,68 +173,31 @@ impl Layer for Skills {
     }
 }
 
-impl Skill {
-    /// The skill at `path`, unless it is empty or the user's unedited copy of a built-in one.
-    fn read(path: PathBuf, boundary: Option<&Path>) -> Result<Option<Self>, Problem> {
-        let text =
-            boundary.map_or_else(|| read_text(&path), |root| read_text_within(&path, root))?;
-        let folder = path.parent().and_then(Path::file_name).unwrap_or_default().display();
-        let built_in = Defaults::built_in(&format!("skills/{folder}/{}", FILE_NAMES[0]));
-        let text = text.filter(|text| boundary.is_some() || Some(text.as_str()) != built_in);
-        Self::parse(&path, &text.unwrap_or_default())
-    }
-
-    fn parse(path: &Path, text: &str) -> Result<Option<Self>, Problem> {
-        let folder = path.parent().unwrap_or(path);
-        catalogue::parse(path, text, |document| {
-            let folder_name =
-                || folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let written = document.word("name")?.unwrap_or_else(folder_name).to_lowercase();
-            let words = written.split(|character| !is_name_character(character));
-            let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-            if name.is_empty() {
-                return Err(document.invalid("name", "needs a letter or a digit"));
-            }
-            let mut description = document.prose("description")?.unwrap_or_default();
-            description.truncate(description.floor_char_boundary(MAX_DESCRIPTION_BYTES));
-            let is_offered = !document.is_set("disable-model-invocation")?;
-            Ok(Self {
-                name,
-                description,
-                path: Some(path.into()),
-                is_offered,
-                body: document.body.into(),
-            })
-        })
-    }
-
-    /// The folder is where the files that the skill refers to are.
-    pub(crate) fn block(&self) -> String {
-        let folder = self.path.as_deref().and_then(Path::parent).map(Path::to_string_lossy);
-        let folder = folder.map(|folder| format!(" folder={folder:?}")).unwrap_or_default();
-        format!("<skill name=\"{}\"{folder}>\n{}\n</skill>\n\n", self.name, self.body)
-    }
+/// The skill in `folder`, unless it is empty or the user's unedited copy of a built-in one.
+fn read(
+    folder: &DirEntry,
+    is_plain_shelf: bool,
+    boundary: Option<&Path>,
+) -> Result<Option<Skill>, Problem> {
+    let mut paths = FILE_NAMES.iter().map(|name| folder.path().join(name));
+    let found = paths.find_map(|path| Some((path.symlink_metadata().ok()?, path)));
+    let Some((file, path)) = found else { return Ok(None) };
+    let is_edited = |text: &String| {
+        !Defaults::is_unedited(&built_in_path(&folder.file_name().to_string_lossy()), text)
+    };
+    let text = match boundary {
+        None => read_text(&path)?.filter(is_edited),
+        // Resolving every path would be most of the work, and only links can lead astray.
+        Some(_) if is_plain_shelf && is_plain_folder(folder) && file.is_file() => read_text(&path)?,
+        Some(root) => read_text_within(&path, root)?,
+    };
+    Skill::parse(&path, &text.unwrap_or_default())
 }
 
-#[async_trait]
-impl SlashCommand for Skill {
-    fn spec(&self) -> SlashSpec {
-        let description = format!("{} · skill", one_line(&self.description, 120));
-        SlashSpec::new(&self.name, "[arguments]", description)
-    }
-
-    async fn run(&self, args: &str, mut context: SlashContext<'_>) -> Result<Response, BoxError> {
-        context.agent()?;
-        let arguments = if args.is_empty() {
-            String::new()
-        } else {
-            format!("<arguments>\n{args}\n</arguments>")
-        };
-        let text = format!("{}{arguments}", self.block());
-        Ok(Response::Prompt(Prompt::for_command(&self.name, args, text)))
-    }
+fn is_plain_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_ok_and(|kind| kind.is_dir())
 }
 
-fn is_name_character(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '-')
+fn built_in_path(name: &str) -> String {
+    format!("skills/{name}/{}", FILE_NAMES[0])
 }

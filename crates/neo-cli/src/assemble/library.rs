@@ -38,25 +38,23 @@ impl Library {
     }
 
     /// From now on leaves out the skills that `permissions` hide.
-    pub(super) fn submit_to(
-        &self,
-        permissions: Arc<Permissions>,
-        has_brain: bool,
-    ) -> Result<(), ReadError> {
-        self.permissions.get_or_init(|| permissions);
-        self.reload(has_brain)
+    pub(super) fn submit_to(&self, permissions: Arc<Permissions>) {
+        let permissions = self.permissions.get_or_init(|| permissions);
+        if let Some(skills) = &mut self.shelves.write().0 {
+            Arc::make_mut(skills).hide(|path| permissions.hides(path));
+        }
     }
 
     /// The built-in agents are a brain's specialists, and cost nothing without one.
     pub(super) fn reload(&self, has_brain: bool) -> Result<(), ReadError> {
         let skills = self.has_skills.then(|| Skills::load(&self.defaults, self.home.as_deref()));
-        let skills = skills.transpose()?.map(|skills| match self.permissions.get() {
-            Some(permissions) => Arc::new(skills.hiding(|path| permissions.hides(path))),
-            None => Arc::new(skills),
-        });
+        let mut skills = skills.transpose()?;
+        if let Some((skills, permissions)) = skills.as_mut().zip(self.permissions.get()) {
+            skills.hide(|path| permissions.hides(path));
+        }
         let places = if self.has_agents { &self.defaults } else { &Defaults::default() };
         let agents = if has_brain { Agents::load(places) } else { Agents::written(places) };
-        *self.shelves.write() = (skills, agents.into());
+        *self.shelves.write() = (skills.map(Arc::new), agents.into());
         Ok(())
     }
 

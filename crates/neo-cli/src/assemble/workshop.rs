@@ -118,7 +118,7 @@ impl Workshop {
         let settings = Settings { workspace: workspace.clone(), ..settings };
         let permissions = Permissions::new(settings, &defaults)?;
         if !policy.unreadable.is_empty() {
-            library.submit_to(permissions.clone(), has_brain)?;
+            library.submit_to(permissions.clone());
         }
         let project_instructions = features.agents_file.then(|| {
             let permissions = permissions.clone();

@@ -167,3 +167,12 @@ fn only_the_users_own_skills_may_be_links_to_elsewhere() {
     neo(&project, &server).finish(["run", "$tidy"]).success();
     assert_eq!(last(&server).tool_results()[0].trim(), "hall");
 }
+
+#[test]
+fn a_projects_copy_of_a_built_in_skill_outranks_the_users_edit() {
+    let project = Project::plain();
+    let built_in = neo_workspace::Defaults::built_in("skills/critic/SKILL.md").unwrap();
+    project.write_home(".neo/skills/critic/SKILL.md", skill("Mine", "Do it."));
+    project.write(".neo/skills/critic/SKILL.md", built_in);
+    assert_has(&listing(&project), "critic <root>/.neo/skills/critic/SKILL.md");
+}
