@@ -1,5 +1,6 @@
 //! The folder `.neo/brain`, and how it comes to be.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use neo_core::BoxError;
 use neo_workspace::git::Git;
 use neo_workspace::threads::try_blocking;
-use neo_workspace::{Defaults, ReadError};
+use neo_workspace::{Defaults, ReadError, find_program};
 
 use crate::disk;
 
@@ -38,8 +39,8 @@ pub struct Brain {
     pub defaults: Defaults,
     /// How to run git.
     pub git: Git,
-    /// The folders in which programs are looked for.
-    pub search_path: Vec<PathBuf>,
+    /// The value of `PATH`.
+    pub search_path: OsString,
     /// The user's time zone.
     pub time_zone: TimeZone,
     /// A lesson that has not been confirmed for longer is flagged.
@@ -176,8 +177,7 @@ impl Brain {
     }
 
     pub(crate) fn program(&self, name: &str) -> Option<PathBuf> {
-        let folders = self.search_path.iter().filter(|folder| folder.is_absolute());
-        folders.map(|folder| folder.join(name)).find(|path| path.is_file())
+        find_program(name, &self.search_path)
     }
 
     /// Does blocking `work` off the runtime's thread.

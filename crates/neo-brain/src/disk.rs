@@ -17,10 +17,9 @@ pub(crate) fn bytes(path: &Path, limit: u64) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// Text with `\n` line ends and no byte order mark. A stray byte costs one character, not the file.
+/// A stray byte costs one character, not the file.
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
+    neo_workspace::decode_text(bytes).0
 }
 
 pub(crate) fn text(path: &Path) -> Option<String> {

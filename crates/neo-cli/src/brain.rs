@@ -53,7 +53,7 @@ pub(crate) fn find(places: &Places, env: &Environment, git: Git) -> anyhow::Resu
         root: places.root.clone(),
         defaults: places.defaults(),
         git,
-        search_path: env.path("PATH").iter().flat_map(std::env::split_paths).collect(),
+        search_path: env.path("PATH").unwrap_or_default().into(),
         time_zone: env.time_zone(),
         max_lesson_days: days.unwrap_or(DEFAULT_LESSON_DAYS),
     })

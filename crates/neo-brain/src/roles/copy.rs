@@ -1,12 +1,12 @@
 //! A copy of the project to build and test in.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs::{self, File, Metadata};
+use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use neo_core::{Launch, Launcher, Process};
-use neo_workspace::dependencies;
+use neo_workspace::{dependencies, is_absence};
 use tempfile::TempDir;
 
 use crate::Brain;
@@ -56,11 +56,7 @@ impl DisposableCopy {
     fn add(&mut self, path: &Path) -> io::Result<()> {
         let (from, to) = (self.original.join(path), self.root.join(path));
         let found = match from.symlink_metadata() {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                return Ok(());
-            }
+            Err(error) if is_absence(&error) => return Ok(()),
             found => found?,
         };
         // Git may list a file below a folder that has since become a link, which leads out of here.
@@ -77,8 +73,7 @@ impl DisposableCopy {
                     "it holds over 4 GiB; have git ignore what is generated",
                 ));
             }
-            fs::copy(&from, &to)?;
-            File::open(&to)?.set_modified(found.modified()?)?;
+            copy_with_time(&from, &found, &to)?;
         } else if dependencies::is_folder_of(path) {
             dependencies::link(&from, &to)?;
         } else if found.is_dir() {
@@ -122,16 +117,19 @@ impl DisposableCopy {
         let split_index = repo.ask("rev-parse", &["--shared-index-path"]);
         let split_index = Path::new(&split_index).file_name().and_then(|name| name.to_str());
         for name in ["index", "shallow", "info/exclude"].into_iter().chain(split_index) {
-            if let Some(bytes) = crate::disk::bytes(&original(name), u64::MAX) {
-                fs::write(git_dir.join(name), bytes)?;
+            let from = original(name);
+            if let Some(found) = from.symlink_metadata().ok().filter(Metadata::is_file) {
+                copy_with_time(&from, &found, &git_dir.join(name))?;
             }
-        }
-        // Git trusts a file's recorded size and time only if the index is younger than the file.
-        if let Some(written) = crate::disk::modified(&original("index")) {
-            File::open(git_dir.join("index"))?.set_modified(written)?;
         }
         Ok(())
     }
+}
+
+/// Builds go by a file's time. So does git, which trusts its index only if that is younger.
+fn copy_with_time(from: &Path, found: &Metadata, to: &Path) -> io::Result<()> {
+    fs::copy(from, to)?;
+    File::open(to)?.set_modified(found.modified()?)
 }
 
 struct InCopy<L> {

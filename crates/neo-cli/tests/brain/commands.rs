@@ -243,5 +243,7 @@ fn a_code_graph_is_mentioned_only_with_the_program_that_reads_it() {
     };
     assert!(!is_mentioned());
     project.write_home("bin/graphify", "");
+    assert!(!is_mentioned());
+    project.install("graphify", "");
     assert!(is_mentioned());
 }
