@@ -2,17 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use jiff::Timestamp;
 use neo_core::text::one_line;
 use neo_workspace::private;
 use serde::{Deserialize, Serialize};
 
-use crate::replay::{VERSION, entries, read_json};
+use crate::archive::{entries, read_json};
+use crate::replay::VERSION;
 use crate::{Archive, Happening, Replay};
 
 const KEPT: usize = 50;
@@ -70,7 +70,7 @@ impl Archive {
             let template = file.file_name()?.to_str()?.strip_suffix(".json")?;
             Some((template.to_owned(), recall(&file)))
         };
-        entries(&self.0.join("team-memory")).filter_map(read).collect()
+        entries(&self.lessons_folder()).filter_map(read).collect()
     }
 
     /// Forgets the lessons of `template`.
@@ -96,8 +96,7 @@ impl Archive {
             return Ok(());
         }
         let file = self.memory(&replay.template);
-        private::create_dir(&self.0.join("team-memory"))?;
-        let lock = File::create(file.with_extension("lock"))?;
+        let lock = private::open_to_append(&file.with_extension("lock"))?;
         lock.lock()?;
         let mut lessons = recall(&file);
         let (project, last_seen) = (&replay.cwd, replay.until());
@@ -121,7 +120,7 @@ impl Archive {
     }
 
     fn memory(&self, template: &str) -> PathBuf {
-        self.0.join("team-memory").join(format!("{template}.json"))
+        self.lessons_folder().join(format!("{template}.json"))
     }
 }
 

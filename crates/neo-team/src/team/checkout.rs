@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use neo_core::BoxError;
-use neo_workspace::git::{Git, Repository};
+use neo_workspace::git::{Git, Repository, output};
 use neo_workspace::{dependencies, private, sha256_hex};
 use parking_lot::Mutex;
 
 use super::delivery::Delivery;
-use super::stage::{Changes, GITLINK, Stage, output};
+use super::stage::{Changes, GITLINK, Stage};
 use crate::scope::Scope;
 use crate::{Host, Settings};
 
@@ -89,7 +89,7 @@ impl Checkout {
             git: git.clone(),
             root: root.clone(),
             host: host.clone(),
-            lock: archive.0.join(format!("worktrees/.{}", sha256_hex(settings.project()))),
+            lock: archive.worktrees().join(format!(".{}", sha256_hex(settings.project()))),
             latest: Mutex::default(),
             delivered: Mutex::default(),
         })
@@ -162,11 +162,11 @@ impl Checkout {
         let path = path.canonicalize()?;
         let mut add = base.repository.command("worktree");
         add.args(["add", "--quiet", "--no-checkout", "-b", &branch]).arg(&path).arg(&base.commit);
-        self.alone(|| output(&mut add))?;
+        self.alone(|| Ok(output(&mut add)?))?;
         let worktree = Worktree { stage: Stage::open(&self.git, &path)?, branch, base };
         let Worktree { stage, base, .. } = &worktree;
         let furnish = || {
-            stage.ask("read-tree", &["--reset", "-u", &base.commit])?;
+            stage.git.text("read-tree", &["--reset", "-u", &base.commit])?;
             stage.publish()?;
             let link = |it: &PathBuf| dependencies::link(&self.root.join(it), &path.join(it));
             Ok(base.dependencies.iter().try_for_each(link)?)
@@ -189,11 +189,12 @@ impl Checkout {
         foreign.extend(nested);
         let mut ignored = stage.ignored()?;
         ignored.retain(|path| !dependencies::is_regenerated(path));
-        let left = stage.ask("rev-list", &["-1", &branch, "--not", "HEAD", &worktree.base.commit]);
+        let left =
+            stage.git.text("rev-list", &["-1", &branch, "--not", "HEAD", &worktree.base.commit]);
         let has_left_commits = !left.is_ok_and(|commits| commits.is_empty());
         let tip = stage.commit(subject, &[&branch])?;
         if tip != worktree.base.commit {
-            stage.ask("update-ref", &[&branch, &tip])?;
+            stage.git.text("update-ref", &[&branch, &tip])?;
             // This only keeps `git status` there truthful.
             stage.publish().ok();
         }
@@ -241,7 +242,7 @@ impl Checkout {
     /// As `git worktree remove` does, without its three processes.
     fn discard(&self, worktree: &Worktree, stage: &Stage) -> Result<(), BoxError> {
         self.alone(|| {
-            stage.ask("update-ref", &["-d", &worktree.reference()])?;
+            stage.git.text("update-ref", &["-d", &worktree.reference()])?;
             Ok(fs::remove_dir_all(&stage.git_dir)?)
         })?;
         fs::remove_dir_all(&stage.root).ok();

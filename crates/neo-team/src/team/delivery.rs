@@ -38,10 +38,10 @@ impl Delivery {
             return self.apply(stage, &self.patch).map(|()| Vec::new());
         }
         fill()?;
-        let ours = stage.ask("write-tree", &[])?;
+        let ours = stage.git.text("write-tree", &[])?;
         let merge = || -> Result<_, BoxError> {
             stage.feed("apply", &[EXACTLY, ["--cached", "--3way"]].concat(), &self.patch)?;
-            let patch = stage.patch(&ours, &stage.ask("write-tree", &[])?, [])?;
+            let patch = stage.patch(&ours, &stage.git.text("write-tree", &[])?, [])?;
             if !patch.is_empty() {
                 check(&patch)?;
             }
@@ -74,7 +74,8 @@ impl Delivery {
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 return self.files.contains(&path);
             }
-            self.files.iter().any(|file| file.starts_with(&path)) && self.empties(root, &path)
+            let first = self.files.range(path.clone()..).next();
+            first.is_some_and(|file| file.starts_with(&path)) && self.empties(root, &path)
         })
     }
 

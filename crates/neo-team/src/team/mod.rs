@@ -15,6 +15,7 @@ mod schedule;
 mod stage;
 mod status;
 mod tools;
+mod workplace;
 
 use std::sync::Arc;
 

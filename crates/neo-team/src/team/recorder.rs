@@ -13,7 +13,8 @@ use neo_core::text::one_line;
 use neo_workspace::private;
 use parking_lot::Mutex;
 
-use crate::replay::{LOCK, STATE, VERSION};
+use crate::archive::{LOCK, STATE};
+use crate::replay::VERSION;
 use crate::{
     Ending, Happening, Host, MemberRecord, Moment, Replay, Settings, Span, TaskRecord, TaskState,
     Template,
@@ -43,7 +44,7 @@ impl Recorder {
         let started_at = Timestamp::now();
         let id = format!("{}-{}", started_at.strftime("%Y%m%d-%H%M%S"), random_hex(4));
         let mut files = vec![settings.archive.team_folder(&team).join(STATE)];
-        let replay = settings.archive.0.join(format!("replays/{}/{id}.json", template.name));
+        let replay = settings.archive.replay_file(&template.name, &id);
         files.extend(settings.switches.replay.then_some(replay));
         let members = template.members.iter().map(|member| MemberRecord {
             name: member.name.clone(),
@@ -138,9 +139,7 @@ impl Recorder {
 fn claim(settings: &Settings, template: &str) -> io::Result<(String, File)> {
     let (mut team, mut number) = (template.to_owned(), 1);
     loop {
-        let folder = settings.archive.team_folder(&team);
-        private::create_dir(&folder)?;
-        let claim = File::create(folder.join(LOCK))?;
+        let claim = private::open_to_append(&settings.archive.team_folder(&team).join(LOCK))?;
         match claim.try_lock() {
             Ok(()) => return Ok((team, claim)),
             Err(TryLockError::WouldBlock) => number += 1,

@@ -7,17 +7,22 @@ use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 
 use neo_core::BoxError;
-use neo_workspace::git::{Git, Repository};
+use neo_workspace::git::{Git, Repository, output};
 use tempfile::TempDir;
 
 /// How git marks a submodule.
 pub(super) const GITLINK: &str = "160000";
 /// With a whole file as its context, a patch cannot land in the wrong place.
 const WHOLE_FILES: &str = "--unified=10000000";
+const AUTHOR: [(&str, &str); 4] = [
+    ("GIT_AUTHOR_NAME", "Neo"),
+    ("GIT_AUTHOR_EMAIL", "neo@localhost"),
+    ("GIT_COMMITTER_NAME", "Neo"),
+    ("GIT_COMMITTER_EMAIL", "neo@localhost"),
+];
 
 /// The difference between two commits.
 pub(super) struct Changes {
@@ -29,7 +34,10 @@ pub(super) struct Changes {
 /// A working tree, with an index of our own. It begins as a copy of the real one, which spares
 /// hashing the files that have not changed.
 pub(super) struct Stage {
+    /// Git with the real index.
     pub(super) repository: Repository,
+    /// Git with ours.
+    pub(super) git: Repository,
     pub(super) root: PathBuf,
     pub(super) git_dir: PathBuf,
     scratch: Arc<TempDir>,
@@ -41,16 +49,26 @@ impl Stage {
         let pointer = fs::read(&entry).unwrap_or_default();
         let named = pointer.trim_ascii_end().strip_prefix(b"gitdir: ");
         let git_dir = named.map_or(entry, |dir| root.join(OsStr::from_bytes(dir)));
-        let scratch = tempfile::tempdir()?.into();
-        let stage = Self { repository: git.at(root)?, root: root.into(), git_dir, scratch };
-        copy_index(&stage.git_dir, stage.scratch.path())?;
-        Ok(stage)
+        let scratch = tempfile::tempdir()?;
+        copy_index(&git_dir, scratch.path())?;
+        Self::new(git, root.into(), git_dir, scratch.into())
     }
 
     /// The same index, with the repository's config read again.
     pub(super) fn reopen(&self, git: &Git) -> Result<Self, BoxError> {
-        let (root, git_dir) = (self.root.clone(), self.git_dir.clone());
-        Ok(Self { repository: git.at(&root)?, root, git_dir, scratch: self.scratch.clone() })
+        Self::new(git, self.root.clone(), self.git_dir.clone(), self.scratch.clone())
+    }
+
+    fn new(
+        git: &Git,
+        root: PathBuf,
+        git_dir: PathBuf,
+        scratch: Arc<TempDir>,
+    ) -> Result<Self, BoxError> {
+        let repository = git.at(&root)?;
+        let git = repository.clone().with_variable("GIT_INDEX_FILE", scratch.path().join("index"));
+        let git = AUTHOR.into_iter().fold(git, |git, (name, value)| git.with_variable(name, value));
+        Ok(Self { repository, git, root, git_dir, scratch })
     }
 
     /// Makes the real index a copy of ours. Only for a worktree that Neo made.
@@ -60,19 +78,12 @@ impl Stage {
 
     /// The files that differ from the index, and nested repositories with a closing `/`.
     pub(super) fn unstaged(&self) -> Result<Vec<PathBuf>, BoxError> {
-        self.others("--modified")
+        Ok(self.git.paths("ls-files", &["--modified", "--others", "--exclude-standard"])?)
     }
 
     /// The files that git ignores and that are not staged.
     pub(super) fn ignored(&self) -> Result<Vec<PathBuf>, BoxError> {
-        self.others("--ignored")
-    }
-
-    fn others(&self, kind: &str) -> Result<Vec<PathBuf>, BoxError> {
-        let args = ["-z", kind, "--others", "--exclude-standard"];
-        let listing = output(self.command("ls-files").args(args))?;
-        let names = listing.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+        Ok(self.git.paths("ls-files", &["--ignored", "--others", "--exclude-standard"])?)
     }
 
     /// Stages all that is not `hidden`, and the `forced` files even if git ignores them. Returns
@@ -87,7 +98,7 @@ impl Stage {
         if !changed.is_empty() {
             let left_out = changed.iter().filter(|path| hidden(path)).chain(&nested);
             let left_out = left_out.map(|path| pathspec("exclude,literal", path));
-            output(self.command("add").args(["--all", "--sparse", "--", "."]).args(left_out))?;
+            output(self.git.command("add").args(["--all", "--sparse", "--", "."]).args(left_out))?;
         }
         let is_missed = |path: &&PathBuf| {
             let file = self.root.join(path);
@@ -106,10 +117,12 @@ impl Stage {
 
     /// A commit of what is staged, after HEAD and `others`; or HEAD itself, if it would add nothing.
     pub(super) fn commit(&self, subject: &str, others: &[&str]) -> Result<String, BoxError> {
-        let tree = self.ask("write-tree", &[])?;
+        let tree = self.git.text("write-tree", &[])?;
         // A repository with no commit yet has no HEAD.
-        let known =
-            self.ask("rev-parse", &[&["HEAD^{tree}", "HEAD"], others].concat()).unwrap_or_default();
+        let known = self
+            .git
+            .text("rev-parse", &[&["HEAD^{tree}", "HEAD"], others].concat())
+            .unwrap_or_default();
         let mut known: Vec<&str> = known.lines().collect();
         known.dedup();
         if let [heads_tree, head] = known[..]
@@ -119,7 +132,7 @@ impl Stage {
         }
         let mut args = vec!["--no-gpg-sign", "-m", subject, &tree];
         args.extend(known.iter().skip(1).flat_map(|parent| ["-p", parent]));
-        self.ask("commit-tree", &args)
+        Ok(self.git.text("commit-tree", &args)?)
     }
 
     pub(super) fn changes(&self, base: &str, tip: String) -> Result<Changes, BoxError> {
@@ -137,11 +150,7 @@ impl Stage {
     ) -> Result<Vec<u8>, BoxError> {
         let args = ["-r", WHOLE_FILES, "--binary", "--full-index", from, to, "--"];
         let only = only.into_iter().map(|path| pathspec("literal", path));
-        output(self.command("diff-tree").args(args).args(only))
-    }
-
-    pub(super) fn ask(&self, subcommand: &str, args: &[&str]) -> Result<String, BoxError> {
-        Ok(String::from_utf8_lossy(&output(self.command(subcommand).args(args))?).trim().into())
+        Ok(output(self.git.command("diff-tree").args(args).args(only))?)
     }
 
     pub(super) fn feed(
@@ -154,27 +163,9 @@ impl Stage {
         file.write_all(input)?;
         file.rewind()?;
         // In a group of its own, Ctrl+C cannot stop it half way through the user's files.
-        output(self.command(subcommand).args(args).stdin(file).process_group(0)).map(drop)
+        Ok(output(self.git.command(subcommand).args(args).stdin(file).process_group(0))
+            .map(drop)?)
     }
-
-    fn command(&self, subcommand: &str) -> Command {
-        let mut command = self.repository.command(subcommand);
-        command.env("GIT_INDEX_FILE", self.scratch.path().join("index"));
-        for role in ["AUTHOR", "COMMITTER"] {
-            command.env(format!("GIT_{role}_NAME"), "Neo");
-            command.env(format!("GIT_{role}_EMAIL"), "neo@localhost");
-        }
-        command
-    }
-}
-
-/// What a git command prints, if it succeeds.
-pub(super) fn output(command: &mut Command) -> Result<Vec<u8>, BoxError> {
-    let output = command.output()?;
-    if output.status.success() {
-        return Ok(output.stdout);
-    }
-    Err(format!("git: {}", String::from_utf8_lossy(&output.stderr).trim()).into())
 }
 
 fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
