@@ -1,5 +1,6 @@
 //! Seeing to it that a chat's work is remembered: the stop gate, and the commit at the end.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -37,7 +38,7 @@ struct Session {
 #[derive(Clone, PartialEq)]
 struct Work {
     head: String,
-    deleted: Vec<PathBuf>,
+    deleted: HashSet<PathBuf>,
     last_edit: Option<SystemTime>,
 }
 
@@ -130,15 +131,14 @@ impl Layer for Custodian {
 impl Work {
     fn of(brain: &Brain, repo: &Repo) -> Self {
         let args = ["--untracked-files=all", "--", OUTSIDE_NEO];
-        let (mut deleted, mut last_edit) = (Vec::new(), None);
+        let (mut deleted, mut last_edit) = (HashSet::new(), None);
         for entry in repo.0.changed_paths(&args).unwrap_or_default() {
             let path = brain.root.join(entry);
             match disk::modified(&path) {
                 Some(time) => last_edit = last_edit.max(Some(time)),
-                None => deleted.push(path),
+                None => deleted.extend([path]),
             }
         }
-        deleted.sort();
         Self { head: repo.ask("rev-parse", &["--verify", "--quiet", "HEAD"]), deleted, last_edit }
     }
 }
@@ -152,8 +152,7 @@ fn unsaved(brain: &Brain, before: Option<&Work>) -> Option<Work> {
     }
     let repo = brain.repository()?;
     let now = Work::of(brain, &repo);
-    let has_deleted =
-        |before: &Work| now.deleted.iter().any(|path| before.deleted.binary_search(path).is_err());
+    let has_deleted = |before: &Work| !now.deleted.is_subset(&before.deleted);
     let has_committed = |before: &Work| {
         let since =
             format!("--since=@{}", began.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs());

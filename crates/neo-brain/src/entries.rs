@@ -44,9 +44,10 @@ impl Brain {
                 },
             )
         };
-        let mut workflows: Vec<Workflow> =
-            markdown::sections(&text).iter().filter_map(unpromoted).collect();
-        workflows.sort_by_key(|workflow| !workflow.is_proposed);
-        workflows
+        let sections = markdown::sections(&text);
+        let (mut proposed, others): (Vec<_>, Vec<_>) =
+            sections.iter().filter_map(unpromoted).partition(|workflow| workflow.is_proposed);
+        proposed.extend(others);
+        proposed
     }
 }

@@ -69,6 +69,13 @@ impl Plan {
         self.effects.iter().all(|effect| matches!(effect, Effect::Read { .. }))
     }
 
+    /// Whether the call only looks, at files or at the web.
+    pub fn changes_nothing(&self) -> bool {
+        self.effects
+            .iter()
+            .all(|effect| matches!(effect, Effect::Read { .. } | Effect::Connect { .. }))
+    }
+
     /// The paths that the call writes.
     pub fn writes(&self) -> impl Iterator<Item = &Path> {
         self.effects.iter().filter_map(|effect| match effect {

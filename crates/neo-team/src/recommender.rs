@@ -1,6 +1,6 @@
 //! Telling from a prompt's words whether a team suits it.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use neo_core::Words;
 use neo_workspace::Defaults;
@@ -84,7 +84,7 @@ fn named_files(prompt: &str) -> usize {
     };
     let words = prompt.split("```").step_by(2).flat_map(str::split_whitespace);
     let words = words.map(|word| word.trim_matches(['`', '@', ',', '.', ';', '(', ')', '\'']));
-    words.filter(is_file).collect::<BTreeSet<_>>().len()
+    words.filter(is_file).collect::<HashSet<_>>().len()
 }
 
 /// As in "12 files" or "twenty old test files".

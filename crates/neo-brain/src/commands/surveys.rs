@@ -96,14 +96,14 @@ pub(super) fn tree(brain: &Brain) -> String {
         let top = file.iter().take(2).collect::<PathBuf>();
         format!("{}{}", top.display(), if top == *file { "" } else { "/" })
     };
-    let mut entries =
-        Vec::from_iter(tally(files.iter().filter(|file| !file.starts_with(".neo")).map(entry)));
+    let entries = tally(files.iter().filter(|file| !file.starts_with(".neo")).map(entry));
     // If there are too many, the root's own files and the folders say the most.
-    entries.sort_by_key(|(name, _)| name.contains('/') && !name.ends_with('/'));
+    let (first, inner_files): (Vec<_>, Vec<_>) =
+        entries.into_iter().partition(|(name, _)| !name.contains('/') || name.ends_with('/'));
     let row = |(name, files): &(String, usize)| {
         if name.ends_with('/') { format!("{name} ({files})\n") } else { format!("{name}\n") }
     };
-    entries.iter().take(MAX_LINES).map(row).collect()
+    first.iter().chain(&inner_files).take(MAX_LINES).map(row).collect()
 }
 
 fn tally(names: impl Iterator<Item = String>) -> BTreeMap<String, usize> {

@@ -1,7 +1,7 @@
 //! The rule for each file.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use neo_core::text::one_line;
 
@@ -103,7 +103,7 @@ fn archived_first(brain: &Brain, old: &str, new: &str) -> Result<(), String> {
 fn keeps_sections(brain: &Brain, name: &str, old: &str, new: &str) -> Result<(), String> {
     let familiar =
         FAMILIAR.iter().find(|(file, _)| *file == name).map_or(&[][..], |(_, titles)| titles);
-    let [before, after]: [BTreeSet<&str>; 2] = [old, new].map(|text| substance(text).collect());
+    let [before, after]: [HashSet<&str>; 2] = [old, new].map(|text| substance(text).collect());
     let whole_brain = LazyCell::new(|| {
         let files = disk::files_under(&brain.folder());
         files.iter().filter_map(|file| disk::text(file)).collect::<String>()
@@ -124,7 +124,7 @@ fn keeps_sections(brain: &Brain, name: &str, old: &str, new: &str) -> Result<(),
     if let Some(line) = opening.lines.iter().filter(is_lost).nth(fresh(&new_opening.lines)) {
         return loss(line, "from the top of the file");
     }
-    let replacements: BTreeMap<&str, usize> =
+    let replacements: HashMap<&str, usize> =
         new_sections.iter().map(|section| (section.title, fresh(&section.all_lines))).collect();
     for section @ Section { title, all_lines, .. } in &sections {
         if familiar.iter().any(|title| section.is_called(title)) {

@@ -6,8 +6,8 @@ mod tools;
 use std::sync::Arc;
 
 use neo_core::{
-    AnyTool, Call, Conversation, Effect, Fact, Halt, Layer, Link, Note, Prompt, Terms, Turn,
-    Verdict, async_trait,
+    AnyTool, Call, Conversation, Fact, Halt, Layer, Link, Note, Prompt, Terms, Turn, Verdict,
+    async_trait,
 };
 use parking_lot::Mutex;
 
@@ -68,9 +68,7 @@ impl Layer for Planner {
         let named = |field: &str| call.input[field].as_str().unwrap_or_default().trim();
         let saves = call.name == "agent" && named("agent") == KEEPER && named("team").is_empty();
         let is_exempt = call.id == "user" || call.name == PROPOSE || saves;
-        let changes =
-            |effect: &Effect| !matches!(effect, Effect::Read { .. } | Effect::Connect { .. });
-        if self.state.lock().is_holding && !is_exempt && call.plan.effects.iter().any(changes) {
+        if self.state.lock().is_holding && !is_exempt && !call.plan.changes_nothing() {
             let reason = "Denied: nothing changes or runs until the user approves a plan. \
                 Read, search and inspect, then call propose_plan.";
             return Verdict::Deny(reason.into());

@@ -122,9 +122,7 @@ impl Layer for Minder {
     }
 
     async fn judge(&self, call: &Call, _: &mut Terms) -> Verdict {
-        let looks =
-            |effect: &Effect| matches!(effect, Effect::Read { .. } | Effect::Connect { .. });
-        if self.state.lock().is_planning && !call.plan.effects.iter().all(looks) {
+        if self.state.lock().is_planning && !call.plan.changes_nothing() {
             return Verdict::Deny("Denied: you may only read until the leader accepts your plan. End your reply with the plan.".into());
         }
         let Some(scope) = self.team.scope(self.member) else { return Verdict::Allow };
