@@ -133,6 +133,5 @@ fn build(root: &Path) -> anyhow::Result<PathBuf> {
 }
 
 fn is_installed(program: impl AsRef<Path>) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|folder| folder.join(&program).is_file())
+    neo_workspace::find_program(program, &std::env::var_os("PATH").unwrap_or_default()).is_some()
 }
