@@ -24,6 +24,7 @@ mod gate;
 mod guards;
 mod layer;
 mod link;
+mod masks;
 mod message;
 mod process;
 mod protocol;
@@ -50,6 +51,7 @@ pub use error::{BoxError, root_cause};
 pub use guards::{CostLimit, RepeatGuard};
 pub use layer::{Call, Halt, Layer, Terms, Turn, Verdict};
 pub use link::Link;
+pub use masks::{Masks, REDACTED};
 pub use message::{
     Diff, Image, ImageFormat, Label, Message, Note, Origin, Part, Prompt, Step, ToolCall,
     ToolResult, ToolStatus, ToolUse,

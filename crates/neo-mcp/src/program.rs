@@ -71,7 +71,7 @@ impl Child {
         };
         self.group.stop().await;
         timeout(GRACE, self.errors.wait_for(|_| false)).await.ok();
-        let errors = secrets.conceal(String::from_utf8_lossy(&self.errors.borrow()).into());
+        let errors = secrets.conceal(&String::from_utf8_lossy(&self.errors.borrow()));
         let lines: Vec<&str> = errors.lines().filter(|line| !line.trim().is_empty()).collect();
         if !lines.is_empty() {
             account += ". Its error output ended with:";

@@ -1,7 +1,8 @@
 //! Keeping what a server was given out of what is shown of it.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
+
+use neo_core::{Masks, REDACTED};
 
 /// A shorter value is no secret, and would match ordinary text.
 const MIN_BYTES: usize = 8;
@@ -20,8 +21,8 @@ const ENDINGS: [&str; 10] = [
     "authorization",
     "cookie",
 ];
-const REDACTED: &str = "[REDACTED]";
 
+#[derive(Default)]
 pub(crate) struct Secrets {
     credentials: Masks,
     variables: Masks,
@@ -33,21 +34,24 @@ impl Secrets {
         let given = texts.iter().map(|(name, text)| (*name, text));
         let filled = variables.iter().map(|(name, value)| (name.as_str(), value));
         let found = given.chain(filled).flat_map(|(name, text)| credentials(name, text));
-        let references = variables.iter().map(|(name, value)| (&**value, format!("${{{name}}}")));
-        Self {
-            credentials: Masks::new(found.map(|value| (value, REDACTED.into()))),
-            variables: Masks::new(references),
+        let mut secrets = Self::default();
+        for value in found.filter(|value| value.len() >= MIN_BYTES) {
+            secrets.credentials.add(value, REDACTED);
         }
+        for (name, value) in variables.iter().filter(|(_, value)| value.len() >= MIN_BYTES) {
+            secrets.variables.add(value, &format!("${{{name}}}"));
+        }
+        secrets
     }
 
     /// `text` without credentials. Other values, such as folders, are there for the model to use.
-    pub(crate) fn redact(&self, text: String) -> String {
-        self.credentials.apply(text)
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.credentials.apply(text).into()
     }
 
     /// A failure's `text`, without the value of any variable either.
-    pub(crate) fn conceal(&self, text: String) -> String {
-        self.redact(self.variables.apply(text))
+    pub(crate) fn conceal(&self, text: &str) -> String {
+        self.redact(&self.variables.apply(text))
     }
 }
 
@@ -70,20 +74,4 @@ fn password_in_url(text: &str) -> Option<&str> {
     let authority = text.split_once("://")?.1.split('/').next()?;
     let (login, _) = authority.rsplit_once('@')?;
     Some(login.split_once(':').map_or(login, |(_, password)| password))
-}
-
-/// Values and what stands in for each. The longest is first, so one that holds another goes whole.
-struct Masks(Vec<(String, String)>);
-
-impl Masks {
-    fn new<'a>(masks: impl Iterator<Item = (&'a str, String)>) -> Self {
-        let long = masks.filter(|(value, _)| value.len() >= MIN_BYTES);
-        let mut masks: Vec<_> = long.map(|(value, mask)| (value.to_owned(), mask)).collect();
-        masks.sort_by_key(|(value, _)| Reverse(value.len()));
-        Self(masks)
-    }
-
-    fn apply(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, (value, mask)| text.replace(value, mask))
-    }
 }

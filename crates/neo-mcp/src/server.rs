@@ -84,7 +84,7 @@ impl Server {
 
     /// Its command line or address, fit to be shown.
     pub(crate) fn target(&self) -> String {
-        self.secrets().redact(self.settings.target())
+        self.secrets().redact(&self.settings.target())
     }
 
     /// Starts it in the background, unless it is running.
@@ -121,7 +121,7 @@ impl Server {
             return account;
         }
         self.stop().await;
-        self.secrets().conceal(reason)
+        self.secrets().conceal(&reason)
     }
 
     /// Stops it, and waits until nothing of it is left.
@@ -151,7 +151,7 @@ impl Shared {
                 self.state.send_replace(State::Ready(Arc::new(connection)));
                 serve(session, &mut child, &mut stopped).await
             }
-            Some(Err(reason)) => State::Failed(self.secrets.conceal(reason)),
+            Some(Err(reason)) => State::Failed(self.secrets.conceal(&reason)),
             None => State::Idle,
         };
         let account = match child {

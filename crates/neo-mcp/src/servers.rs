@@ -112,7 +112,7 @@ impl Servers {
 
     /// Each server inherits the whole environment, so one can give away another's credential.
     pub(crate) fn redact(&self, text: String) -> String {
-        self.all.iter().fold(text, |text, server| server.secrets().redact(text))
+        self.all.iter().fold(text, |text, server| server.secrets().redact(&text))
     }
 
     pub(crate) fn named(&self, name: &str) -> Result<&Server, String> {

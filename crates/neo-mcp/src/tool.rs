@@ -138,7 +138,7 @@ impl McpTool {
                 try_blocking(move || Ok(content::read(result, &*fitter))).await?
             }
             Ok(Err(CallError::Refused(reason))) => ToolResult::failed(reason),
-            Ok(Err(CallError::Unknown(reason))) => Err(unknown(server.secrets().conceal(reason)))?,
+            Ok(Err(CallError::Unknown(reason))) => Err(unknown(server.secrets().conceal(&reason)))?,
             Ok(Err(CallError::Broken(reason))) => Err(unknown(server.abandon(reason).await))?,
             Err(_) => Err(unknown(format!("{}s passed, its `call_seconds`", limit.as_secs())))?,
         };

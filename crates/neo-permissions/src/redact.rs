@@ -1,42 +1,34 @@
 //! Keeping keys out of text.
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
 
-use neo_core::{Call, Layer, Terms, ToolResult, async_trait};
+use neo_core::{Call, Layer, Masks, REDACTED, Terms, ToolResult, async_trait};
 use parking_lot::RwLock;
 use serde_json::Value;
 
 /// Anything shorter is a placeholder such as `ollama`, and replacing it would mangle ordinary text.
 const MIN_SECRET_BYTES: usize = 12;
-pub(crate) const REDACTED: &str = "[REDACTED]";
 const SECRET_FIELDS: [&str; 6] =
     ["api_key", "apikey", "token", "secret", "password", "authorization"];
 
 /// Replaces known secrets with `[REDACTED]`. As a layer it does so in every tool result.
 #[derive(Default)]
 pub struct Redactor {
-    /// Longest first, so that a secret that holds another goes whole.
-    secrets: RwLock<Vec<String>>,
+    secrets: RwLock<Masks>,
 }
 
 impl Redactor {
     /// Redacts `secret` from now on, unless it is too short to be a real key.
     pub fn add(&self, secret: &str) {
         let secret = secret.trim();
-        let mut secrets = self.secrets.write();
-        if secret.len() >= MIN_SECRET_BYTES && !secrets.iter().any(|known| known == secret) {
-            secrets.push(secret.into());
-            secrets.sort_by_key(|secret| Reverse(secret.len()));
+        if secret.len() >= MIN_SECRET_BYTES {
+            self.secrets.write().add(secret, REDACTED);
         }
     }
 
     /// `text` without the secrets.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let secrets = self.secrets.read();
-        secrets.iter().fold(text.into(), |text, secret| {
-            if text.contains(secret) { text.replace(secret, REDACTED).into() } else { text }
-        })
+        self.secrets.read().apply(text)
     }
 
     /// Makes `value` fit for a log: without the secrets, or anything that only looks like one.

@@ -3,14 +3,14 @@
 //! Tests and servers must be able to read `.env`, so the sandbox leaves it open. This guards
 //! against showing it by accident, and not against a command that encodes it.
 
-use std::cmp::Reverse;
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use neo_core::{Masks, REDACTED};
 use neo_workspace::read_text;
 
 use super::Policy;
-use crate::redact::REDACTED;
 
 /// A shorter value, such as `development`, is hidden only where it stands behind its name.
 const MIN_LONE_BYTES: usize = 16;
@@ -27,13 +27,12 @@ impl Policy {
         }
         for file in self.hidden_among(named_files(command, cwd, output)) {
             let Ok(Some(text)) = read_text(&file) else { continue };
-            let mut masks: Vec<_> = text.lines().flat_map(masks).take(MAX_SECRETS).collect();
-            masks.retain(|(secret, _)| output.contains(secret));
-            masks.sort_by_key(|(secret, _)| Reverse(secret.len()));
-            for (secret, mask) in &masks {
-                *output = output.replace(secret, mask);
+            let mut secrets = Masks::default();
+            for (secret, mask) in text.lines().flat_map(masks).take(MAX_SECRETS) {
+                secrets.add(secret, &mask);
             }
-            if !masks.is_empty() {
+            if let Cow::Owned(masked) = secrets.apply(output) {
+                *output = masked;
                 *output += &format!(
                     "\n[{} may hold secrets, so its values are hidden here. The file is unchanged, \
                      and programs read it as it is. To see it, use read_file, which asks the user.]",
