@@ -1,7 +1,8 @@
 //! Waiting for a process, and ending it with all that it started.
 
-use std::ffi::c_int;
+use std::future::poll_fn;
 use std::sync::OnceLock;
+use std::task::{Poll, ready};
 use std::time::Duration;
 use std::{io, mem, ptr, thread};
 
@@ -77,14 +78,18 @@ impl ProcessGroup for Group {
     }
 
     async fn wait(&mut self) -> io::Result<Exit> {
-        loop {
-            if let Some(exit) = self.reap()? {
-                return Ok(exit);
+        unblock_exits();
+        // It looks whenever its task is woken. The end of a pipe is often heard before the signal,
+        // which may come by way of another thread.
+        poll_fn(|context| {
+            loop {
+                if let Some(exit) = self.reap()? {
+                    return Poll::Ready(Ok(exit));
+                }
+                ready!(self.exits.poll_recv(context)).ok_or(io::ErrorKind::Interrupted)?;
             }
-            // Whoever started Neo may have blocked the signal.
-            mask_exits(libc::SIG_UNBLOCK);
-            self.exits.recv().await.ok_or(io::ErrorKind::Interrupted)?;
-        }
+        })
+        .await
     }
 
     fn is_running(&self) -> bool {
@@ -123,12 +128,12 @@ impl Drop for Group {
     }
 }
 
-/// Blocks or unblocks, for the calling thread, the signal that announces a child's end.
-pub(crate) fn mask_exits(how: c_int) {
+/// Whoever started Neo may have blocked the signal that announces a child's end.
+fn unblock_exits() {
     // SAFETY: all zeroes is the empty set, and the calls touch nothing else but the thread's mask.
     unsafe {
         let mut signals = mem::zeroed();
         libc::sigaddset(&mut signals, libc::SIGCHLD);
-        libc::pthread_sigmask(how, &signals, ptr::null_mut());
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, ptr::null_mut());
     }
 }

@@ -17,7 +17,6 @@ use super::sockets::OutsideSockets;
 use super::spawn::spawn_after;
 use super::view::View;
 use crate::command::Command;
-use crate::group::mask_exits;
 use crate::layout::Layout;
 use crate::{Ceiling, Level, failed_to};
 
@@ -135,8 +134,6 @@ impl ParentThread {
         thread::Builder::new().name("sandbox".into()).spawn(work)?;
         let thread = Self(jobs);
         thread.run(move || {
-            // As their parent, it would be woken first by each command's end, only to pass that on.
-            mask_exits(libc::SIG_BLOCK);
             set_no_new_privs(true)?;
             first_layer.map_or(Ok(()), |layer| layer.enforce())?;
             seccomp::enforce(sockets)
