@@ -28,7 +28,7 @@ pub use ci::{CI_POLL_INTERVAL, CiSettings, CiWatcher};
 pub use hooks::{HookSettings, Hooks};
 #[cfg(feature = "images")]
 pub use images::{ImageError, decode_image, load_image};
-pub use shell::{Ending, Jobs, Line, Ran, digest, run_line};
+pub use shell::{Jobs, digest};
 pub use until::{Checker, DEFAULT_ROUNDS, Until};
 #[cfg(feature = "web")]
 pub use web::{FetchInput, WebFetch};
@@ -71,6 +71,7 @@ impl Toolkit {
         let workspace = Arc::new(workspace.with_read_only_dir(logs.folder())?);
         let jobs = Arc::new(Jobs::new(logs));
         let files = Arc::new(files::Files::new(workspace.clone()));
+        let defaults = defaults.having("tools");
         let about = |tool: &str| defaults.text(&format!("tools/{tool}.md"));
         let cwd = workspace.cwd().to_owned();
         let tools = vec![

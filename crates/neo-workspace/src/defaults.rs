@@ -129,14 +129,17 @@ impl Defaults {
             Some((name, file, found))
         };
         let files = places.names(kind).into_iter().filter(|file| !file.starts_with('.'));
-        let mut found: Vec<_> = files.filter_map(find).collect();
-        // A file that cannot be read must not be hidden by a built-in one.
-        let unread = Source::User(PathBuf::new());
-        let source = |read: &Result<Definition, _>| {
-            read.as_ref().map_or(&unread, |definition| &definition.source).clone()
-        };
-        found.sort_by_key(|(.., read)| source(read));
-        found
+        let mut by_place: [Vec<_>; 3] = Default::default();
+        for found in files.filter_map(find) {
+            let place = match found.2.as_ref().map(|definition| &definition.source) {
+                Ok(Source::BuiltIn) => 0,
+                // A file that cannot be read must not be hidden by a built-in one.
+                Ok(Source::User(_)) | Err(_) => 1,
+                Ok(Source::Project(_)) => 2,
+            };
+            by_place[place].push(found);
+        }
+        by_place.into_iter().flatten().collect()
     }
 
     /// Where a user may put files of `kind`, the weaker place first.

@@ -20,18 +20,19 @@ impl Defaults {
         kind: &str,
         check: impl Fn(&mut T) -> Result<(), String>,
     ) -> BTreeMap<String, JsonFile<T>> {
-        let build = |(name, read): (String, JsonFile<(String, Value)>)| {
+        let mut files = BTreeMap::new();
+        for (name, read) in self.json_values(kind) {
             let built = read.and_then(|(file, value)| {
                 let parsed = serde_path_to_error::deserialize(value).map_err(|it| it.to_string());
                 let checked = parsed.and_then(|mut it| check(&mut it).map(|()| it));
                 checked.map_err(|fault| format!("{file}: {fault}"))
             });
-            (name, built)
-        };
-        self.json_values(kind).into_iter().map(build).collect()
+            files.insert(name, built);
+        }
+        files
     }
 
-    fn json_values(&self, kind: &str) -> BTreeMap<String, JsonFile<(String, Value)>> {
+    fn json_values(&self, kind: &str) -> Vec<(String, JsonFile<(String, Value)>)> {
         let parse = |(stem, file, read): (String, String, Result<_, ReadError>)| match read {
             Ok(Definition { text, source }) => {
                 let file = source.path().unwrap_or(Path::new(&file)).display().to_string();

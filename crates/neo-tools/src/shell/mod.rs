@@ -21,26 +21,19 @@ pub(crate) use logs::Logs;
 use output::Output;
 use plain::PlainText;
 use running::Running;
-pub use running::run_line;
-pub(crate) use running::run_with_input;
+pub(crate) use running::{run_line, run_with_input};
 
 /// A shell line to run.
 #[derive(Debug, Clone, Copy)]
-pub struct Line<'a> {
-    /// The line, in bash syntax.
+pub(crate) struct Line<'a> {
     pub command: &'a str,
-    /// Where it starts.
     pub cwd: &'a Path,
-    /// Whether it runs in the sandbox.
     pub sandboxed: bool,
-    /// How long it may take.
     pub timeout: Duration,
 }
 
 /// What came of a shell line.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Ran {
-    /// How it ended.
+pub(crate) struct Ran {
     pub ending: Ending,
     /// What it printed, as [`digest`] gives it.
     pub output: String,
@@ -48,7 +41,7 @@ pub struct Ran {
 
 /// How a shell line ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub(crate) enum Ending {
     /// By itself.
     Exited(Exit),
     /// It was stopped after this long.
@@ -58,7 +51,6 @@ pub enum Ending {
 }
 
 impl Ending {
-    /// Whether it exited with status 0.
     pub fn is_success(self) -> bool {
         self == Self::Exited(Exit::Code(0))
     }

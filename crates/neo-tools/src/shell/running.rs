@@ -105,7 +105,11 @@ impl Running {
 }
 
 /// Runs a line until it ends, times out or `link` is cancelled. Nothing of it is left running.
-pub async fn run_line(launcher: &dyn Launcher, line: Line<'_>, link: &Link) -> io::Result<Ran> {
+pub(crate) async fn run_line(
+    launcher: &dyn Launcher,
+    line: Line<'_>,
+    link: &Link,
+) -> io::Result<Ran> {
     Running::start(launcher, line)?.finish(line.timeout, link).await
 }
 

@@ -3,12 +3,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use neo_core::{Command, Event, Exit, Link, ToolStatus};
+use neo_core::{Command, Event, ToolStatus};
 use neo_testkit::Project;
-use neo_tools::{Ending, Line, run_line};
 use serde_json::json;
 
-use crate::harness::{Bench, eventually, is_alive, launcher, log_in, logs};
+use crate::harness::{Bench, eventually, is_alive, log_in, logs};
 
 #[tokio::test]
 async fn each_way_of_ending_reads_differently() {
@@ -142,20 +141,6 @@ async fn a_flood_is_bounded_in_the_result_on_screen_and_on_disk() {
 }
 
 #[tokio::test]
-async fn run_line_leaves_nothing_behind() {
-    let project = Project::plain();
-    let line = Line {
-        command: "sleep 300 & echo $!; exit 2",
-        cwd: &project.root,
-        sandboxed: false,
-        timeout: Duration::from_secs(60),
-    };
-    let ran = run_line(&launcher(&project), line, &Link::default()).await.unwrap();
-    assert_eq!(ran.ending, Ending::Exited(Exit::Code(2)));
-    eventually(|| !is_alive(ran.output.trim().parse().unwrap())).await;
-}
-
-#[tokio::test]
 async fn a_command_gets_two_minutes_unless_it_asks_and_an_hour_at_most() {
     for (asked, given) in [(None, 120), (Some(0), 120), (Some(u64::MAX), 3600)] {
         let mut bench = Bench::new();
@@ -165,7 +150,7 @@ async fn a_command_gets_two_minutes_unless_it_asks_and_an_hour_at_most() {
         tokio::time::advance(Duration::from_secs(given)).await;
         tokio::time::resume();
         let text = bench.result().await.text;
-        assert!(text.contains(&Ending::TimedOut(Duration::from_secs(given)).to_string()), "{text}");
+        assert!(text.contains(&format!("timed out after {given}s")), "{text}");
     }
 }
 

@@ -89,3 +89,16 @@ async fn a_file_over_64_mib_is_refused() {
         assert!(bench.fails(tool, input).await.contains("larger than 64 MiB"));
     }
 }
+
+#[tokio::test]
+async fn agents_can_create_files_in_one_new_folder_at_once() {
+    let (mut first, mut second) = (Bench::new(), Bench::new());
+    let tools = crate::harness::toolkit(&first.project, ".").tools;
+    second.client =
+        neo_core::Agent::new(neo_testkit::ScriptedProvider::new([])).tools(tools).start();
+    for round in 0..20 {
+        let file =
+            |name| json!({ "path": format!("{round}/{}{name}", "a/".repeat(40)), "content": "" });
+        tokio::join!(first.ok("write_file", file("one")), second.ok("write_file", file("two")));
+    }
+}
