@@ -25,7 +25,7 @@ impl Places {
     pub(crate) fn find(cwd: &Path, env: &Environment) -> anyhow::Result<Self> {
         let cwd =
             cwd.canonicalize().with_context(|| format!("cannot work in {}", cwd.display()))?;
-        let real = |path: PathBuf| neo_workspace::resolve(&cwd.join(&path)).unwrap_or(path);
+        let real = |path: PathBuf| neo_workspace::real_path(&cwd.join(path));
         let home = env.path("HOME").map(real);
         let neo_home = env.path("NEO_HOME").or_else(|| Some(home.as_ref()?.join(".neo"))).map(real);
         let neo_home = neo_home.context("neither HOME nor NEO_HOME is set; set one of them")?;

@@ -143,7 +143,7 @@ fn sessions(places: &Places) -> Finding {
 
 fn git(env: &Environment) -> Finding {
     let path = env.path("PATH").unwrap_or_default();
-    match std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.is_file()) {
+    match neo_workspace::find_program("git", path.as_os_str()) {
         Some(git) => (Status::Pass, git.display().to_string()),
         None => (Status::Fail, "not on PATH; install it".into()),
     }
