@@ -4,12 +4,11 @@
 use neo_context::{Agents, Bundles, Skills};
 use neo_core::text::count;
 use neo_session::ToolLog;
-use neo_team::{Template, Templates};
 
 use super::{Finding, Status};
-use crate::Setup;
 use crate::assemble::tool_names;
 use crate::places::Places;
+use crate::{Setup, team};
 
 pub(super) fn agents(places: &Places) -> Finding {
     let agents = Agents::load(&places.defaults());
@@ -41,10 +40,8 @@ pub(super) fn bundles(places: &Places) -> Finding {
 }
 
 pub(super) fn templates(places: &Places) -> Finding {
-    let agents = Agents::load(&places.defaults());
-    let templates = Templates::load(&places.defaults(), |name| agents.get(name).is_ok());
-    let overlaps = templates.iter().flat_map(Template::overlaps);
-    available(templates.iter().count(), templates.problems().cloned().chain(overlaps))
+    let templates = team::templates(places);
+    available(templates.iter().count(), team::problems(&templates))
 }
 
 fn available(number: usize, problems: impl Iterator<Item = String>) -> Finding {

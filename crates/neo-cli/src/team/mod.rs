@@ -8,7 +8,7 @@ use anyhow::{Context, bail};
 use clap::Subcommand;
 use neo_context::Agents;
 use neo_core::text::count;
-use neo_team::{Archive, Commission, Replay, Templates};
+use neo_team::{Archive, Commission, Replay, Template, Templates};
 
 use crate::args::RunArgs;
 use crate::dispatch::{BadUsage, Invocation, SUCCESS, on_runtime};
@@ -80,8 +80,7 @@ pub(crate) fn run(command: TeamCommand, invocation: &mut Invocation) -> anyhow::
         }
         TeamCommand::List => {
             let templates = templates(&places);
-            let overlaps = templates.iter().flat_map(|template| template.overlaps());
-            templates.problems().cloned().chain(overlaps).for_each(|it| invocation.stderr.warn(it));
+            problems(&templates).for_each(|problem| invocation.stderr.warn(problem));
             views::templates(&templates)
         }
         TeamCommand::Replay { run: Some(run) } => {
@@ -97,10 +96,14 @@ pub(crate) fn run(command: TeamCommand, invocation: &mut Invocation) -> anyhow::
     Ok(SUCCESS)
 }
 
-fn templates(places: &Places) -> Templates {
+pub(crate) fn templates(places: &Places) -> Templates {
     let defaults = places.defaults();
     let agents = Agents::load(&defaults);
     Templates::load(&defaults, |agent| agents.get(agent).is_ok())
+}
+
+pub(crate) fn problems(templates: &Templates) -> impl Iterator<Item = String> {
+    templates.problems().cloned().chain(templates.iter().flat_map(Template::overlaps))
 }
 
 fn view_all(archive: &Archive, view: fn(&[Replay]) -> String) -> String {
