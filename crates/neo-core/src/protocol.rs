@@ -131,6 +131,12 @@ pub enum Event {
         /// What to show.
         text: String,
     },
+    /// What the provider's server sent for the request that is about to fail the turn. It may quote
+    /// the request, so `neo run` leaves it out.
+    ErrorResponse {
+        /// The body, as it came.
+        text: String,
+    },
     /// Messages that never reached the model, to hand back to the user.
     Returned {
         /// The messages, in the order sent.

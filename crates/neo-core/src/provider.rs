@@ -122,12 +122,14 @@ pub struct ProviderError {
     pub kind: ProviderErrorKind,
     /// The cause and the next step, free of secrets.
     pub message: String,
+    /// What the server sent, if anything.
+    pub response: Option<String>,
 }
 
 impl ProviderError {
     /// An error of the given kind.
     pub fn new(kind: ProviderErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), response: None }
     }
 }
 

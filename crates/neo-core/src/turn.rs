@@ -213,6 +213,9 @@ impl Agent {
             }
             _ => {}
         }
+        if let Some(text) = error.response {
+            self.link.emit(Event::ErrorResponse { text });
+        }
         Err(Outcome::Failed(error.message))
     }
 

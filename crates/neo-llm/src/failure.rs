@@ -14,6 +14,7 @@ use crate::vendor::is_loopback;
 use crate::{Auth, Vendor};
 
 const MAX_DETAIL_CHARS: usize = 600;
+const MAX_RESPONSE_BYTES: usize = 32 * 1024;
 /// A server that asks for a longer wait, which the usual retries could not outlast, has a limit
 /// that the user should hear of instead.
 const MAX_WAIT: Duration = Duration::from_secs(120);
@@ -105,11 +106,13 @@ pub(crate) struct Failure {
     detail: String,
     /// How long the server asked us to wait.
     pub(crate) wait: Option<Duration>,
+    /// All that it sent.
+    response: Option<String>,
 }
 
 impl Failure {
     pub(crate) fn new(cause: Cause, detail: impl ToString) -> Self {
-        Self { cause, status: None, detail: detail.to_string(), wait: None }
+        Self { cause, status: None, detail: detail.to_string(), wait: None, response: None }
     }
 
     /// A reply that ended without the event that completes it.
@@ -138,12 +141,13 @@ impl Failure {
     /// An HTTP response that is not a success.
     pub(crate) fn response(status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        let body = serde_json::from_slice(body).unwrap_or_else(|_| {
-            let text = String::from_utf8_lossy(body);
+        let text = String::from_utf8_lossy(body);
+        let body = serde_json::from_str(&text).unwrap_or_else(|_| {
             let is_page = text.trim().is_empty() || text.trim_start().starts_with('<');
             Value::from(if is_page { status.canonical_reason().unwrap_or("") } else { &text })
         });
         let mut failure = Self::reported(Some(status.as_u16()), &body);
+        failure.response = Some(text.into());
         failure.wait = requested_wait(header).or(failure.wait);
         match (header("x-should-retry"), failure.cause) {
             (Some("true"), Cause::Other) => failure.cause = Cause::Passing,
@@ -161,6 +165,7 @@ impl Failure {
 
     /// An error as any of the vendors writes it, with the status of its response if it had its own.
     pub(crate) fn reported(status: Option<u16>, body: &Value) -> Self {
+        let response = Some(body.to_string());
         let body = body.get(0).unwrap_or(body);
         let error = [&body["error"], &body["detail"]].into_iter().find(|error| !error.is_null());
         let error = error.unwrap_or(body);
@@ -179,7 +184,7 @@ impl Failure {
         };
         let evidence = evidence.to_lowercase();
         let wait = wait.or_else(|| wait_in_words(&evidence));
-        Self { cause: classify(status, &evidence), status, detail, wait }
+        Self { cause: classify(status, &evidence), status, detail, wait, response }
     }
 
     pub(crate) fn is_worth_retrying(&self) -> bool {
@@ -191,7 +196,9 @@ impl Failure {
         let secret = credential.secret.expose_secret().trim();
         // A placeholder key such as `x` is no secret, and would match ordinary words.
         if secret.len() >= 6 {
-            self.detail = self.detail.replace(secret, "[REDACTED]");
+            for text in self.response.iter_mut().chain([&mut self.detail]) {
+                *text = text.replace(secret, neo_core::REDACTED);
+            }
         }
         self
     }
@@ -212,7 +219,10 @@ impl Failure {
             _ => ProviderErrorKind::Other,
         };
         let advice = self.advice(vendor).map(|advice| format!(" {advice}.")).unwrap_or_default();
-        ProviderError::new(kind, format!("{}: {}.{advice}", vendor.title, self.reason()))
+        let message = format!("{}: {}.{advice}", vendor.title, self.reason());
+        let response = self.response.filter(|response| !response.trim().is_empty());
+        let response = response.map(|it| text::clip_middle(&it, MAX_RESPONSE_BYTES).into());
+        ProviderError { kind, message, response }
     }
 
     fn advice(&self, vendor: &Vendor) -> Option<String> {

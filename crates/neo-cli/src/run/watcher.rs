@@ -75,8 +75,11 @@ impl Watcher<'_> {
         if let Some(line) = progress::problem(event).or_else(activity) {
             self.stderr.tell(self.redactor.redact(&line));
         }
-        if let Some(stream) =
-            self.stream.filter(|_| !matches!(event, Event::History { .. } | Event::Commands { .. }))
+        let is_for_people = matches!(
+            event,
+            Event::History { .. } | Event::Commands { .. } | Event::ErrorResponse { .. }
+        );
+        if let Some(stream) = self.stream.filter(|_| !is_for_people)
             && let Ok(line) = serde_json::to_string(event)
         {
             stream.print(self.redactor.redact(&line).into());

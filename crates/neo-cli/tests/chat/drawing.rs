@@ -96,3 +96,15 @@ fn without_a_terminal_chat_points_to_run() {
     let finished = neo(&Project::plain(), &silent()).finish(["chat"]);
     assert!(finished.code == 2 && finished.stderr.contains("neo run"), "{finished:?}");
 }
+
+#[test]
+fn the_pager_has_the_whole_response_of_a_failed_request_without_the_key() {
+    let message = format!("no good: {}", MockServer::KEY);
+    let server = MockServer::new([neo_testkit::Reply::error(400, "odd_kind_error", &message)]);
+    let project = Project::plain();
+    let mut terminal = open(&project, &server, &["chat", "go"]);
+    terminal.wait_for("no good: [REDACTED]");
+    assert!(!terminal.emulator().text().contains("odd_kind_error"));
+    terminal.press("\x0f").wait_for("The server's response:").wait_for("odd_kind_error");
+    assert!(!terminal.emulator().received().contains(MockServer::KEY));
+}

@@ -105,6 +105,10 @@ impl App {
                 self.note(Entry::aside(plain(""), &text, QUIET));
             }
             Event::Notice { level: Level::Info, text } => self.say(&text),
+            Event::ErrorResponse { text } => {
+                let text = format!("The server's response:\n{}", (self.options.redact)(&text));
+                self.record.add_to_pager(Entry::aside(plain(""), &text, QUIET));
+            }
             Event::Returned { prompts } => self.take_back(prompts),
             Event::Unsaved { error } => self.on_unsaved(&error),
             Event::Response { response } => self.on_response(response),

@@ -232,10 +232,15 @@ impl Record {
             self.latest_fold = None;
         }
         if let Some(question) = question {
-            self.end_all();
-            self.latest_fold = Some(self.entries.len());
-            self.entries.push(Entry::Question(Box::new(question.clone())));
+            self.add_to_pager(Entry::Question(Box::new(question.clone())));
         }
+    }
+
+    /// Adds what only the pager shows, and opens at.
+    pub fn add_to_pager(&mut self, entry: Entry) {
+        self.end_all();
+        self.latest_fold = Some(self.entries.len());
+        self.entries.push(entry);
     }
 
     /// Becomes the record of another conversation, and prints its last turns unless they are on
