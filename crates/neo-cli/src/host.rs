@@ -9,6 +9,8 @@ use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 use neo_workspace::git::Git;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::pipe::PIPE_BUF;
 
 /// The arguments, environment and streams of one invocation.
 pub struct Host {
@@ -51,11 +53,13 @@ impl Host {
             stdout: Output {
                 is_terminal: io::stdout().is_terminal(),
                 size: || size_of(io::stdout()),
+                room: || room_in(io::stdout()),
                 writer: Box::new(io::stdout()),
             },
             stderr: Output {
                 is_terminal: io::stderr().is_terminal(),
                 size: || size_of(io::stderr()),
+                room: || room_in(io::stderr()),
                 writer: Box::new(io::stderr()),
             },
         }
@@ -80,6 +84,8 @@ pub struct Output {
     pub is_terminal: bool,
     /// That terminal's columns and rows at present.
     pub size: fn() -> Option<(usize, usize)>,
+    /// How many bytes it is sure to take now, without waiting for its reader.
+    pub room: fn() -> usize,
     /// Where it goes.
     pub writer: Box<dyn Write + Send>,
 }
@@ -89,10 +95,15 @@ fn size_of(terminal: impl AsFd) -> Option<(usize, usize)> {
     (size.ws_col > 0 && size.ws_row > 0).then(|| (size.ws_col.into(), size.ws_row.into()))
 }
 
+fn room_in(stream: impl AsFd) -> usize {
+    let mut asked = [PollFd::new(&stream, PollFlags::OUT)];
+    if poll(&mut asked, Some(&Timespec::default())) == Ok(1) { PIPE_BUF } else { 0 }
+}
+
 impl Default for Output {
     /// Goes nowhere.
     fn default() -> Self {
-        Self { is_terminal: false, size: || None, writer: Box::new(io::sink()) }
+        Self { is_terminal: false, size: || None, room: || 0, writer: Box::new(io::sink()) }
     }
 }
 

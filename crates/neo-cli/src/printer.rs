@@ -28,6 +28,16 @@ impl Printer {
         !self.writing.is_finished()
     }
 
+    /// Prints `line` as the only output. Most need no thread, which costs a tenth of a short run.
+    pub(crate) async fn print_only(mut stdout: Output, line: String) -> io::Result<()> {
+        if line.len() < (stdout.room)() {
+            return stdout.line(line);
+        }
+        let printer = Self::new(stdout);
+        printer.print(line);
+        printer.finish().await
+    }
+
     /// Waits until every line is written.
     pub(crate) async fn finish(self) -> io::Result<()> {
         drop(self.lines);

@@ -1,6 +1,7 @@
 //! The task that owns an agent and carries out a front end's commands.
 
 use std::collections::{HashSet, VecDeque};
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
@@ -52,16 +53,18 @@ async fn serve(mut agent: Agent, mut inbox: Inbox) {
         };
         match command {
             Some(Command::Prompt(prompt)) => link.steer(prompt),
-            Some(Command::Continue) => inbox.attend(agent.run_turn(), &link, Work::Turn).await,
+            Some(Command::Continue) => {
+                inbox.attend(pin!(agent.run_turn()), &link, Work::Turn).await;
+            }
             Some(Command::Call { name, input }) => {
-                inbox.attend(agent.run_call(name, input), &link, Work::Call).await;
+                inbox.attend(pin!(agent.run_call(name, input)), &link, Work::Call).await;
             }
             Some(Command::Slash { name, args }) => {
                 let tools = inbox.tools.clone();
                 let context =
                     SlashContext { link: link.clone(), tools: &tools, agent: Some(&mut agent) };
                 let run = run_slash(inbox.slash.clone(), name, args, context);
-                let response = inbox.attend(run, &link, Work::Other).await;
+                let response = inbox.attend(pin!(run), &link, Work::Other).await;
                 agent.pay(Spend::default());
                 agent.save();
                 agent.show_status();
@@ -151,8 +154,12 @@ impl Inbox {
 
     /// Drives `work` and the slash commands that run beside it to their ends, and serves the
     /// commands that arrive meanwhile.
-    async fn attend<T>(&mut self, work: impl Future<Output = T>, link: &Link, mut kind: Work) -> T {
-        tokio::pin!(work);
+    async fn attend<T>(
+        &mut self,
+        mut work: Pin<&mut (dyn Future<Output = T> + Send + '_)>,
+        link: &Link,
+        mut kind: Work,
+    ) -> T {
         let mut asides = FuturesUnordered::new();
         let mut connected = true;
         let mut output = None;

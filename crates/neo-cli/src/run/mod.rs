@@ -32,7 +32,7 @@ pub(crate) async fn run(
     let started = Instant::now();
     let mut stop = Stop::new(args.timeout)?;
     let columns = invocation.stdout.columns();
-    let stdout = Printer::new(std::mem::take(&mut invocation.stdout));
+    let stream = args.stream_json.then(|| Printer::new(std::mem::take(&mut invocation.stdout)));
     let mut report = Report::default();
 
     let prepared = tokio::select! {
@@ -43,10 +43,9 @@ pub(crate) async fn run(
     match prepared {
         Ok((mut client, prompt, setup)) => {
             redactor = setup.models.redactor.clone();
-            let stream = args.stream_json.then_some(&stdout);
             let mut watcher = Watcher {
                 report: &mut report,
-                stream,
+                stream: stream.as_ref(),
                 stderr: &mut invocation.stderr,
                 redactor: &redactor,
             };
@@ -69,12 +68,20 @@ pub(crate) async fn run(
     } else {
         report.text(columns)
     };
-    if !result.is_empty() {
-        stdout.print(redactor.redact(&result).into());
-    }
+    let result = redactor.redact(&result).into_owned();
+    let write = async {
+        match stream {
+            Some(stream) => {
+                stream.print(result);
+                stream.finish().await
+            }
+            None if result.is_empty() => Ok(()),
+            None => Printer::print_only(std::mem::take(&mut invocation.stdout), result).await,
+        }
+    };
     let written = tokio::select! {
         biased;
-        written = stdout.finish() => written,
+        written = write => written,
         code = stop.signals.next() => return Ok(code),
     };
     match written {

@@ -145,3 +145,21 @@ fn streams_that_come_non_blocking_lose_nothing_to_a_slow_peer() {
     finish(child).success();
     assert!(received.trim_ascii() == answer.trim().as_bytes());
 }
+
+#[test]
+fn a_signal_ends_a_run_whose_short_answer_finds_the_pipe_full() {
+    let (project, server) = (Project::plain(), agreeable());
+    let (_unread, mut stdout) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&stdout, true).unwrap();
+    while stdout.write(&[b' '; 4096]).is_ok() {}
+    let mut run = neo(&project, &server);
+    let mut child = run.args(["run", "--json", "--no-stdin", "go"]).stdout(stdout).spawn().unwrap();
+    poll(|| server.responded()).unwrap();
+
+    let status = poll(|| {
+        project.command("kill").finish(["-TERM", &child.id().to_string()]);
+        child.try_wait().unwrap()
+    });
+    child.kill().ok();
+    assert_eq!(status.and(child.wait().unwrap().code()), Some(143));
+}
