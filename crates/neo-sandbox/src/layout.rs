@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use neo_workspace::{real_path, resolve};
+use neo_workspace::{private, real_path, resolve};
 
 use crate::rules::{Rule, Rules};
 use crate::settings::Settings;
@@ -59,7 +59,11 @@ impl Layout {
         let mut hidden: Vec<_> = real(settings.credentials()).collect();
         // To add a credential folder by name is to open it.
         hidden.retain(|path| !roots.contains(path));
-        hidden.extend(real(&policy.neo_home));
+        if let Some(folder) = &policy.neo_home {
+            // The first call's log would create it, and all rules would have to be made anew.
+            let _ = private::create_dir(folder);
+            hidden.push(real_path(folder));
+        }
         hidden.extend(named.filter(|path| !is_within(path, &writable)).cloned());
         hidden.sort();
         hidden.dedup();
