@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -213,7 +214,7 @@ pub(crate) fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
             subcommands().find_subcommand(first).map_or_else(command, |it| with_flags([it]))
         }
     };
-    let args = with_double_dashes(args, &definition);
+    let args = with_double_dashes(args);
     let matches =
         definition.try_get_matches_from([OsString::from("neo")].into_iter().chain(args))?;
     let command = matches.subcommand().map(|_| Command::from_arg_matches(&matches)).transpose()?;
@@ -221,14 +222,16 @@ pub(crate) fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
 }
 
 /// Accepts `-json` for `--json`, as scripts written for Neo's Go implementation have it.
-fn with_double_dashes(mut args: Vec<OsString>, command: &clap::Command) -> Vec<OsString> {
+fn with_double_dashes(mut args: Vec<OsString>) -> Vec<OsString> {
+    let whole = LazyCell::new(command);
     let is_long_flag = |name: &str| {
         let mut flags =
-            command.get_subcommands().chain([command]).flat_map(clap::Command::get_arguments);
+            whole.get_subcommands().chain([&*whole]).flat_map(clap::Command::get_arguments);
         name == "help" || flags.any(|flag| flag.get_long() == Some(name))
     };
     for arg in args.iter_mut().take_while(|arg| *arg != "--") {
         if let Some(rest) = arg.to_str().and_then(|arg| arg.strip_prefix('-'))
+            && !rest.starts_with('-')
             && rest.split('=').next().is_some_and(is_long_flag)
         {
             *arg = format!("--{rest}").into();

@@ -106,3 +106,9 @@ fn options_go_anywhere_in_any_spelling_and_the_last_one_wins() {
     assert_eq!(neo(&project, &server).finish(args).success().json()["model"], "second");
     assert_eq!(server.requests()[0].user_texts(), ["fix it -json"]);
 }
+
+#[test]
+fn one_dash_also_serves_a_command_below_another() {
+    let finished = offline(&Project::plain()).finish(["team", "run", "-json", "nope", "go"]);
+    assert!(finished.stderr.contains("there is no team `nope`"), "{finished:?}");
+}
