@@ -258,11 +258,12 @@ impl Agent {
         self.link.publish(self.status());
     }
 
-    pub(crate) fn introduce_conversation(&self) {
+    pub(crate) fn introduce_conversation(&mut self) {
         self.layers.iter().for_each(|layer| layer.on_conversation(&self.conversation, &self.link));
+        self.conversation.forget_compacted();
     }
 
-    pub(crate) fn show_history(&mut self) {
-        self.link.emit(Event::History { messages: self.conversation.take_transcript() });
+    pub(crate) fn show_history(&self) {
+        self.link.emit(Event::History { messages: self.conversation.transcript().to_vec() });
     }
 }

@@ -137,7 +137,7 @@ pub struct Conversation {
     unfinished: Vec<(ToolCall, Label)>,
     spend: Spend,
     context_tokens: u64,
-    /// Every stored message of a history that was compacted, until a front end has been shown it.
+    /// Every stored message of a history that was compacted, until the agent has taken it up.
     unabridged: Option<Vec<Message>>,
 }
 
@@ -154,10 +154,20 @@ impl Conversation {
 
     /// The model's replies in that history.
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Step> {
-        self.messages.iter().filter_map(|message| match message {
-            Message::Step(step) => Some(step),
-            Message::User(_) | Message::Note(_) => None,
-        })
+        steps_of(&self.messages)
+    }
+
+    /// As [`steps`](Self::steps), with those that a summary replaced. Only a conversation that was
+    /// just rebuilt from its entries still has them, as in [`Layer::on_conversation`].
+    ///
+    /// [`Layer::on_conversation`]: crate::Layer::on_conversation
+    pub fn unabridged_steps(&self) -> impl DoubleEndedIterator<Item = &Step> {
+        steps_of(self.transcript())
+    }
+
+    /// The messages that were said, in place of any summary.
+    pub(crate) fn transcript(&self) -> &[Message] {
+        self.unabridged.as_deref().unwrap_or(&self.messages)
     }
 
     /// All that the conversation has spent.
@@ -232,9 +242,8 @@ impl Conversation {
         })
     }
 
-    /// The messages for a front end to show: those that were said, in place of any summary.
-    pub(crate) fn take_transcript(&mut self) -> Vec<Message> {
-        self.unabridged.take().unwrap_or_else(|| self.messages.clone())
+    pub(crate) fn forget_compacted(&mut self) {
+        self.unabridged = None;
     }
 
     pub(crate) fn has_call(&self, id: &str) -> bool {
@@ -324,6 +333,13 @@ impl FromIterator<Entry> for Conversation {
         conversation.settle_unfinished();
         conversation
     }
+}
+
+fn steps_of(messages: &[Message]) -> impl DoubleEndedIterator<Item = &Step> {
+    messages.iter().filter_map(|message| match message {
+        Message::Step(step) => Some(step),
+        Message::User(_) | Message::Note(_) => None,
+    })
 }
 
 fn says_something(part: &Part) -> bool {

@@ -71,7 +71,7 @@ pub enum Event {
     },
     /// The conversation is now this one: it was resumed, rewound or cleared.
     History {
-        /// Its messages.
+        /// Its messages, with those that were compacted in place of their summary.
         messages: Vec<Message>,
     },
     /// A turn began.

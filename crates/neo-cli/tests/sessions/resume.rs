@@ -217,3 +217,26 @@ fn what_the_user_changed_while_the_session_lay_saved_is_not_overwritten_unseen()
     let texts = ["read", "written", "edited"].map(|path| project.read(path).unwrap());
     assert_eq!(texts, ["new", "mine", "mine"]);
 }
+
+#[test]
+fn a_file_that_was_read_before_a_compaction_is_guarded_too() {
+    let project = Project::plain();
+    project.write("notes", "old");
+    let server = MockServer::new([
+        Reply::from(vec![call("read_file", json!({ "path": "notes" }))]),
+        vec![bash("true")].into(),
+        Reply::error(400, "invalid_request_error", "prompt is too long"),
+        vec![say("A summary.")].into(),
+        vec![say("Done.")].into(),
+        vec![call("write_file", json!({ "path": "notes", "content": "new" }))].into(),
+        vec![say("Done.")].into(),
+    ]);
+    let id = start(&project, &server, "Look");
+    project.write("notes", "mine");
+    resume(&project, &server, &id, "Rewrite");
+
+    let results = server.requests()[6].tool_results();
+    assert!(!results.contains(&"old".into()), "the read was not compacted away");
+    assert!(results.last().unwrap().contains("Read it again"));
+    assert_eq!(project.read("notes").unwrap(), "mine");
+}

@@ -126,7 +126,7 @@ impl Layer for Files {
     /// Takes what the model has seen from its history, since the user may have changed a file
     /// while the session lay saved. A file that its last call did not show whole counts as changed.
     fn on_conversation(&self, conversation: &Conversation, _: &Link) {
-        let uses: Vec<_> = conversation.steps().flat_map(Step::tool_uses).collect();
+        let uses: Vec<_> = conversation.unabridged_steps().flat_map(Step::tool_uses).collect();
         let (mut seen, mut spellings) = (HashMap::new(), HashSet::new());
         for used in uses.into_iter().rev().filter(|used| !used.result.is_error()) {
             let input = &used.call.input;
