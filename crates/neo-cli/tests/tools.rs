@@ -98,3 +98,15 @@ fn memory_stays_flat_through_a_flood_and_a_huge_line() {
     let bytes = |result: &str| 1024 * result.trim().parse::<u64>().unwrap();
     assert!(bytes(&results[3]) - bytes(&results[0]) < BYTES / 2, "{} {}", results[0], results[3]);
 }
+
+#[test]
+fn a_command_keeps_the_settings_for_git_that_neo_was_started_with() {
+    let project = Project::repository();
+    let line = "git config shop.name; git config sequence.editor";
+    let server =
+        MockServer::new([vec![call("bash", json!({ "command": line }))], vec![say("Ok.")]]);
+    let mut command = neo(&project, &server);
+    command.env("GIT_CONFIG_PARAMETERS", "'shop.name=Tea' 'sequence.editor=vi'");
+    command.finish(["run", "--mode", "trusted", "go"]).success();
+    assert_eq!(server.requests()[1].tool_results(), ["Tea\ntrue\n"]);
+}

@@ -57,7 +57,7 @@ pub(crate) fn start(
         return Err(io::Error::new(ErrorKind::NotFound, message));
     }
     environment.0.insert("PWD".into(), cwd.clone().into());
-    environment.0.extend(env);
+    env.into_iter().for_each(|(name, value)| environment.set(name, value));
     let program = if name.components().count() > 1 {
         cwd.join(&name)
     } else {

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// A shorter value is a placeholder, which an unrelated variable may well share.
 const SHORTEST_KEY: usize = 16;
+/// A list of git's settings, in which the later of two wins.
+const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
 
 /// The variables that every child starts with.
 #[derive(Clone, Default)]
@@ -28,6 +30,14 @@ impl Environment {
 
     pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// Sets a variable. Settings for git join the inherited ones, which may hold a proxy or a login.
+    pub(crate) fn set(&mut self, name: OsString, mut value: OsString) {
+        if let Some(inherited) = self.get(GIT_SETTINGS).filter(|_| name == GIT_SETTINGS) {
+            value = [inherited, &value].join(" ".as_ref());
+        }
+        self.0.insert(name, value);
     }
 
     pub(crate) fn find_program(&self, name: &Path) -> Option<PathBuf> {
