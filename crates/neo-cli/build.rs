@@ -15,8 +15,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         tune_linker();
     }
     // JSON is far quicker to parse than YAML.
-    println!("cargo::rerun-if-changed=neo.yaml");
-    let config: serde_json::Value = serde_yaml::from_str(&fs::read_to_string("neo.yaml")?)?;
+    // Called `neo.yaml`, the link would be this folder's config.
+    println!("cargo::rerun-if-changed=defaults.yaml");
+    let config: serde_json::Value = serde_yaml::from_str(&fs::read_to_string("defaults.yaml")?)?;
     Ok(fs::write(variable("OUT_DIR") + "/neo.json", config.to_string())?)
 }
 
