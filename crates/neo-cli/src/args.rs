@@ -39,8 +39,9 @@ pub(crate) struct Cli {
     pub(crate) permission: Option<String>,
 }
 
+// The commands whose start somebody waits for. A doc comment would become the program's own.
 #[derive(Subcommand)]
-pub(crate) enum Command {
+pub(crate) enum Talk {
     /// Open a chat in the terminal
     Chat {
         /// A first message
@@ -53,6 +54,12 @@ pub(crate) enum Command {
         /// The session's id, or the start of it; leave it out to pick from a list
         id: Option<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    Talk(Talk),
     /// Serve an editor over the Agent Client Protocol, on standard input and output
     #[cfg(feature = "acp")]
     Acp,
@@ -194,25 +201,19 @@ pub(crate) struct RunArgs {
 
 /// The definition of the command line, for help, completions and reference pages.
 pub fn command() -> clap::Command {
-    with_flags(subcommands().get_subcommands())
+    with_commands::<Command>()
 }
 
-fn subcommands() -> clap::Command {
-    Command::augment_subcommands(clap::Command::new("neo"))
-}
-
-fn with_flags<'a>(subcommands: impl IntoIterator<Item = &'a clap::Command>) -> clap::Command {
-    Cli::command().subcommands(subcommands)
+fn with_commands<Commands: Subcommand>() -> clap::Command {
+    Commands::augment_subcommands(Cli::command())
 }
 
 pub(crate) fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
-    // clap copies every global flag into every subcommand, which would be a third of the start.
-    // So a line that begins with a subcommand, or is empty, meets no other.
-    let definition = match args.first() {
+    // Defining every command, and copying the global flags into each, would be a third of the start.
+    let definition = match args.first().map(|first| first.to_str()) {
         None => Cli::command(),
-        Some(first) => {
-            subcommands().find_subcommand(first).map_or_else(command, |it| with_flags([it]))
-        }
+        Some(Some(first)) if Talk::has_subcommand(first) => with_commands::<Talk>(),
+        Some(_) => command(),
     };
     let args = with_double_dashes(args);
     let matches =

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
-use crate::args::{self, AgentArgs, Cli, Command};
+use crate::args::{self, AgentArgs, Cli, Command, Talk};
 use crate::chat::{self, Opening};
 use crate::places::Places;
 use crate::{
@@ -100,13 +100,13 @@ fn execute(cli: Cli, invocation: &mut Invocation) -> anyhow::Result<u8> {
         (Some(_), true) => Err(BadUsage("--continue opens a chat, and takes no command"))?,
         (None, _) => return on_runtime(chat::open(Opening::New(Vec::new()), invocation)),
         (Some(command), _) => match command {
-            Command::Chat { message } => {
+            Command::Talk(Talk::Chat { message }) => {
                 return on_runtime(chat::open(Opening::New(message), invocation));
             }
-            Command::Resume { id } => {
+            Command::Talk(Talk::Resume { id }) => {
                 return on_runtime(chat::open(Opening::Saved(id), invocation));
             }
-            Command::Run(args) => return on_runtime(run::run(args, None, invocation)),
+            Command::Talk(Talk::Run(args)) => return on_runtime(run::run(args, None, invocation)),
             Command::Team(command) => return crate::team::run(command, invocation),
             #[cfg(feature = "acp")]
             Command::Acp => return on_runtime(crate::acp::serve(invocation)),

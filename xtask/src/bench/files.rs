@@ -92,7 +92,8 @@ pub(super) fn picker(stage: &Stage, scale: usize, column: &mut Column) -> anyhow
     chat.rest(Duration::from_secs(2));
     let queries = (11_111..11_118).map(|number| {
         chat.time(&format!("\x7f\x7f\x7f\x7f\x7f{number}"), &format!("/file_{number}.rs"))?;
-        chat.press("\x7f\x7f\x7f\x7f\x7f").time(&format!("1999{}", number % 10), "/file_1999")
+        let other = number + 8_000;
+        chat.press("\x7f\x7f\x7f\x7f\x7f").time(&other.to_string(), &format!("/file_{other}.rs"))
     });
     column.time("Filter them", median(queries.collect::<Result<_, _>>()?));
     Ok(())

@@ -64,6 +64,9 @@ impl Widening {
         file: &Path,
         places: &Places,
     ) -> anyhow::Result<Option<Self>> {
+        if project.is_null() && servers.is_none() {
+            return Ok(None);
+        }
         let mut values = Vec::new();
         for (key, widens) in GUARDED.iter().copied() {
             let pointer = pointer(key);
