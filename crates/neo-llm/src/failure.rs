@@ -131,7 +131,10 @@ impl Failure {
         let error = error.without_url();
         let root = root_cause(&error);
         match error.is_connect() {
-            true if root.contains("certificate") => Self::new(Cause::Other, root),
+            true if root.contains("certificate") => {
+                // rustls puts this before the words of our own verifier.
+                Self::new(Cause::Other, root.trim_start_matches("unexpected error: "))
+            }
             true if nearby => Self::new(Cause::Unreachable, root),
             true => Self::new(Cause::Passing, format!("cannot connect: {root}")),
             false => Self::new(Cause::Passing, format!("the connection broke: {root}")),

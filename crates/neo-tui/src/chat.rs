@@ -28,7 +28,7 @@ const GRACE: Duration = Duration::from_millis(1500);
 /// Runs a chat on this process's terminal until the user quits or `stop` says to.
 ///
 /// However it ends, a panic included, the terminal is left as it was found. While the model only
-/// writes, the chat blocks its thread from one frame to the next, or until a key is pressed.
+/// writes, and quickly, the chat blocks its thread until the next frame or key.
 pub async fn chat(
     mut client: Client,
     options: Options,
@@ -82,7 +82,8 @@ async fn converse(
     app.send_first_message().await;
     let (mut size, mut steady_at) = (console.size(), Instant::now());
     app.resize(size);
-    let mut has_news = false;
+    // How many events the last frame showed.
+    let mut news = 0;
     loop {
         if std::mem::replace(&mut size, console.size()) != size {
             app.resize(size);
@@ -103,18 +104,19 @@ async fn converse(
         }
 
         let next_frame = steady_at.max(Instant::now() + FRAME);
-        // Waking costs far more than reading a word, so words wait in the socket for their frame.
-        if is_steady && has_news && app.is_only_streaming() {
+        // Waking costs far more than reading a word, so words that come faster than frames wait
+        // in the socket for theirs.
+        if is_steady && news > 1 && app.is_only_streaming() {
             if let Some(burst) = console.block_until(next_frame.into()) {
                 take_input(app, burst?).await;
             }
-            has_news = catch_up(app, client).await;
+            news = catch_up(app, client).await;
             app.on_time();
             continue;
         }
-        has_news = !is_steady;
-        while !has_news || Instant::now() < next_frame {
-            let wake = if has_news { Some(next_frame) } else { app.deadline() };
+        news = usize::from(!is_steady);
+        while news == 0 || Instant::now() < next_frame {
+            let wake = if news > 0 { Some(next_frame) } else { app.deadline() };
             tokio::select! {
                 biased;
                 burst = console.read() => {
@@ -126,8 +128,7 @@ async fn converse(
                 event = client.next_event() => match event {
                     Some(event) => {
                         app.on_event(event);
-                        take_ready_events(app, client);
-                        has_news = true;
+                        news += 1 + take_ready_events(app, client);
                     }
                     None if app.is_quitting() => return Ok(Ended::Quit),
                     None => return Ok(Ended::Unsaved),
@@ -145,24 +146,24 @@ async fn take_input(app: &mut App, burst: Vec<Event>) {
     }
 }
 
-/// Says whether there were any.
-fn take_ready_events(app: &mut App, client: &mut Client) -> bool {
-    std::iter::from_fn(|| client.ready_event()).map(|event| app.on_event(event)).count() > 0
+/// Says how many there were.
+fn take_ready_events(app: &mut App, client: &mut Client) -> usize {
+    std::iter::from_fn(|| client.ready_event()).map(|event| app.on_event(event)).count()
 }
 
-/// Lets the engine read what came while the thread was blocked, and says whether anything did.
-async fn catch_up(app: &mut App, client: &mut Client) -> bool {
-    let (limit, mut has_news) = (Instant::now() + FRAME, false);
+/// Lets the engine read what came while the thread was blocked, and counts the events.
+async fn catch_up(app: &mut App, client: &mut Client) -> usize {
+    let (limit, mut news) = (Instant::now() + FRAME, 0);
     while Instant::now() < limit {
         // In the first the runtime looks at its sockets, and in the second their readers run.
         yield_now().await;
         yield_now().await;
-        if !take_ready_events(app, client) {
-            break;
+        match take_ready_events(app, client) {
+            0 => break,
+            more => news += more,
         }
-        has_news = true;
     }
-    has_news
+    news
 }
 
 async fn perform(

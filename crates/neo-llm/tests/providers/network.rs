@@ -85,6 +85,7 @@ async fn a_private_authority_is_trusted_once_it_is_named() {
     assert!(heard.retries.is_empty());
     let message = heard.end.unwrap_err().message;
     assert!(message.contains("certificate") && message.contains("SSL_CERT_FILE"), "{message}");
+    assert!(!message.contains("unexpected"), "{message}");
 
     // A client that was made for plain HTTP still verifies, as it must after a redirect.
     for (file, is_trusted) in [(&ours, true), (&theirs, false)] {
