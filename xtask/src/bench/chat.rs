@@ -1,7 +1,7 @@
 //! An agent's chat in a pseudo-terminal, watched closely enough to time it.
 
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::ensure;
 use neo_testkit::MockServer;
@@ -35,6 +35,12 @@ impl Chat {
     ) -> anyhow::Result<Self> {
         let mut command = stage.agent.command(&stage.project, server);
         let terminal = Terminal::spawn(command.args(args), 120, 40);
+        // The fork must first shed this process's memory, which grows from scene to scene.
+        let name = |process: &str| fs::read(format!("/proc/{process}/comm")).ok();
+        let (ours, theirs, forked) = (name("self"), terminal.id().to_string(), Instant::now());
+        while name(&theirs) == ours && forked.elapsed() < PATIENCE {
+            thread::yield_now();
+        }
         let started = Instant::now();
         let mut chat = Self { terminal, ready: Duration::ZERO, answered: 0 };
         chat.watch(PATIENCE, Terminal::is_raw);

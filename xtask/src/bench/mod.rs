@@ -25,7 +25,7 @@ use stage::Stage;
 use table::{Column, Table};
 
 /// A guard against growth. The aim is 16 MB, and `docs/performance.md` says what stands in its way.
-const MAX_BINARY_BYTES: u64 = 22_000_000;
+const MAX_BINARY_BYTES: u64 = 21_000_000;
 
 /// A scene that Neo plays alone, with its input's size multiplied by the number.
 type Solo = fn(&Stage, usize, &mut Column) -> anyhow::Result<()>;
