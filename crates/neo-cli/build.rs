@@ -35,7 +35,7 @@ fn tune_linker() {
     println!("cargo::rustc-link-arg-bins=-T{}/startup.ld", variable("CARGO_MANIFEST_DIR"));
     // Loading the unwinder as a library of its own would be a thirtieth of a short run.
     println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive");
-    // Unpacked, relocations are a megabyte that every start reads. Older loaders need that.
+    // Packing spares every start a megabyte of relocations, but an older loader cannot unpack them.
     if glibc_minor_version().is_some_and(|minor| minor >= 36) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
